@@ -1,0 +1,1 @@
+"""Records, errors, limits and the other small things that every layer shares."""

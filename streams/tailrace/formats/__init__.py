@@ -1,0 +1,1 @@
+"""Turns records and files, as people have them, into named fields."""

@@ -1,0 +1,1 @@
+"""Runs a pipeline: processor, journal, snapshots, replica and leadership."""
