@@ -11,9 +11,10 @@ Point = list[float]
 class NelderMead:
     """Ask for points, score them all on the same events, and tell their losses.
 
-    Each round scores the n + 1 vertices again, beside the midpoint, reflection, expansion, contraction and shrink
-    points of Veloso, Gama and Malheiro, "Self Hyper-Parameter Tuning for Data Streams" (2018). The best of those
-    five replaces the worst vertex. Nothing is random.
+    Each round scores the n + 1 vertices again, beside the reflection, expansion, contraction, midpoint and shrink
+    points of Veloso, Gama and Malheiro, "Self Hyper-Parameter Tuning for Data Streams" (2018). The reflection or
+    expansion replaces the worst vertex if it also beats another vertex; otherwise the best of the five does.
+    Nothing is random.
 
     Parameters
     ----------
@@ -87,7 +88,10 @@ class NelderMead:
         kept = list(range(len(self.vertices)))
         # The candidates were drawn up against the last vertex. If that has now become the best, it stays.
         if self.rounds and min(kept, key=loss) != kept[-1]:
-            kept[-1] = min(range(len(kept), len(points)), key=loss)
+            candidates = range(len(kept), len(points))
+            outward = min(candidates[:2], key=loss)
+            # Always taking the best candidate would shrink the simplex before it has arrived.
+            kept[-1] = outward if loss(outward) < max(map(loss, kept[:-1])) else min(candidates, key=loss)
         kept.sort(key=loss)
         self.vertices = [points[index] for index in kept]
         self.rounds += 1
@@ -103,7 +107,7 @@ class NelderMead:
             return [reflection, expansion, contraction]
         # The exact midpoint lies in the face opposite the worst vertex, and would flatten the simplex for good.
         midpoint = _along(centre, worst, -0.25)
-        return [midpoint, reflection, expansion, contraction, _along(face[0], worst, 0.5)]
+        return [reflection, expansion, contraction, midpoint, _along(face[0], worst, 0.5)]
 
     def state(self) -> State:
         return {"vertices": [list(vertex) for vertex in self.vertices], "rounds": self.rounds}
