@@ -1,0 +1,64 @@
+"""The stateless half of `recommend`."""
+
+from collections.abc import Mapping
+
+from tailrace.core.fields import Fields, Schema, to_id
+from tailrace.core.inputs import Input
+from tailrace.kinds.base import EVENTS, Kind, Model
+from tailrace.kinds.recommend.events import (
+    CATALOG,
+    INTERACTION_SCHEMA,
+    LISTING_SCHEMA,
+    Erasure,
+    Event,
+    Listing,
+    Removal,
+    parse_interaction,
+    parse_listing,
+)
+from tailrace.kinds.recommend.routes import ROUTES, UserItems
+from tailrace.kinds.recommend.settings import RecommendSettings
+
+_TEMPLATE = """\
+model: blend        # or isgd, boosted-isgd, popular
+repeats: false      # true where people come back for the same item, as with groceries or music
+n: 20               # the length of a list
+# publish: false                           # answer queries only
+# weights: {view: 1, cart: 2, purchase: 4} # how much each action counts
+# catalog: products                        # a topic of item, available and tags
+"""
+
+
+class RecommendKind(Kind[RecommendSettings, Event]):
+    settings_type = RecommendSettings
+    event_type = Event
+    prediction_type = UserItems
+    routes = ROUTES
+    template = _TEMPLATE
+
+    def schemas(self) -> Mapping[str, Schema]:
+        return {EVENTS: INTERACTION_SCHEMA, CATALOG: LISTING_SCHEMA}
+
+    def side_inputs(self) -> Mapping[str, Input]:
+        return {} if self.settings.catalog is None else {CATALOG: self.settings.catalog}
+
+    def parse(self, fields: Fields, stream: str) -> Event:
+        if stream == EVENTS:
+            return parse_interaction(fields)
+        if stream == CATALOG:
+            return parse_listing(fields)
+        return Erasure(to_id(fields.get("erase"), "erase"))
+
+    def parse_tombstone(self, key: str, stream: str) -> Event | None:
+        return Removal(to_id(key, "key")) if stream == CATALOG else None
+
+    def opens(self, event: Event) -> str | None:
+        return event.item if isinstance(event, Listing) else None
+
+    def follows(self, event: Event) -> str | None:
+        return event.item if isinstance(event, Removal) else None
+
+    def build(self) -> Model[RecommendSettings, Event]:
+        from tailrace.kinds.recommend.model import RecommendModel
+
+        return RecommendModel(self.settings)

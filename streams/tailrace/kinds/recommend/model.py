@@ -1,0 +1,150 @@
+"""The stateful half of `recommend`: a learner, its live quality and its alerts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tailrace.core.errors import BadQuery
+from tailrace.core.fields import Fields
+from tailrace.core.state import State
+from tailrace.kinds.base import Model
+from tailrace.kinds.outputs import Mean, Output, Prediction
+from tailrace.kinds.recommend.drift import HitRateWatch, ItemMixWatch
+from tailrace.kinds.recommend.events import Erasure, Event, Interaction, Listing, Removal
+from tailrace.kinds.recommend.quality import Coverage, HitRates
+from tailrace.kinds.recommend.routes import (
+    MAX_EXCLUDED,
+    MAX_RECENT,
+    EraseParams,
+    Items,
+    RecommendationsParams,
+    SimilarParams,
+)
+from tailrace.kinds.recommend.settings import MODEL_KEYS, RecommendSettings
+from tailrace.learners.recommend import ISGD, BoostedISGD, Popular, Recommender
+
+_LEARNERS: dict[str, type[Recommender]] = {"isgd": ISGD, "boosted-isgd": BoostedISGD, "popular": Popular}
+_SHARED_KEYS = ("repeats", "half_life", "max_users", "max_items", "max_history")
+# Coverage must come out the same when nothing is published, so the lists that it counts are always made.
+_COVERAGE_STRIDE = 10
+_MIX_SAMPLES_PER_WINDOW = 4
+
+
+def _build_learner(settings: RecommendSettings) -> Recommender:
+    keys = _SHARED_KEYS if settings.model == "popular" else (*_SHARED_KEYS, "seed", *MODEL_KEYS[settings.model])
+    given = {key: getattr(settings, key) for key in keys}
+    return _LEARNERS[settings.model](**{key: value for key, value in given.items() if value is not None})
+
+
+class RecommendModel(Model[RecommendSettings, Event]):
+    def __init__(self, settings: RecommendSettings) -> None:
+        super().__init__(settings)
+        self._learner = _build_learner(settings)
+        self._hit_rates = HitRates(settings.window)
+        self._coverage = Coverage()
+        self._hit_rate_watch = HitRateWatch(self._hit_rates.block_size)
+        self._item_mix_watch = ItemMixWatch()
+        self._sample_size = settings.window // _MIX_SAMPLES_PER_WINDOW
+        self._sample: list[str] = []
+        self._learned = 0
+        self._erased = 0
+
+    def learn_one(self, event: Event, time: int, quiet: bool) -> Sequence[Output]:
+        if not isinstance(event, Interaction):
+            self._administer(event)
+            return ()
+        settings = self.settings
+        outputs: list[Output] = []
+        weight = 1.0 if event.action is None else settings.weights.get(event.action, 1.0)
+        if weight:
+            self._learn(event, weight, outputs)
+        covered = weight and not self._learned % _COVERAGE_STRIDE
+        published = settings.publish and not quiet
+        if covered or published:
+            items, scores, source = self._learner.recommend(event.user, settings.n)
+            if covered:
+                self._coverage.add(items)
+            if published:
+                fields = {"user": event.user, "items": items, "scores": scores, "source": source}
+                outputs.append(Prediction(fields, event.user))
+        return outputs
+
+    def recommendations(self, params: RecommendationsParams) -> Items:
+        answer = self._learner.recommend(
+            params.user,
+            params.n or self.settings.n,
+            recent=self._ids(params.recent, "recent", MAX_RECENT),
+            exclude=self._ids(params.exclude, "exclude", MAX_EXCLUDED),
+            tags=params.tag,
+        )
+        return Items(**answer._asdict())
+
+    def similar(self, params: SimilarParams) -> Items:
+        exclude = self._ids(params.exclude, "exclude", MAX_EXCLUDED)
+        answer = self._learner.similar(params.item, params.n or self.settings.n, exclude=exclude, tags=params.tag)
+        return Items(**answer._asdict())
+
+    def erase(self, params: EraseParams) -> Fields:
+        return {"erase": params.id}
+
+    def sizes(self) -> Mapping[str, int]:
+        return self._learner.sizes()
+
+    def counts(self) -> Mapping[str, int]:
+        evictions = {f"evicted_{table}": count for table, count in self._learner.evictions().items()}
+        return {**evictions, "erased_users": self._erased}
+
+    def metrics(self) -> Mapping[str, Mean]:
+        return self._hit_rates.overall()
+
+    def window_metrics(self) -> Mapping[str, Mean]:
+        return {**self._hit_rates.lately(), "coverage": self._coverage.share_of(self._learner.available_items())}
+
+    def state(self) -> State:
+        parts = {name: part.state() for name, part in self._parts().items()}
+        return {**parts, "sample": self._sample, "learned": self._learned, "erased": self._erased}
+
+    def restore(self, state: State) -> None:
+        for name, part in self._parts().items():
+            part.restore(state[name])
+        self._sample, self._learned, self._erased = list(state["sample"]), state["learned"], state["erased"]
+
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "learner": self._learner,
+            "hit_rates": self._hit_rates,
+            "coverage": self._coverage,
+            "hit_rate_watch": self._hit_rate_watch,
+            "item_mix_watch": self._item_mix_watch,
+        }
+
+    def _learn(self, event: Interaction, weight: float, outputs: list[Output]) -> None:
+        places = self._learner.score_and_learn_one(event.user, event.item, weight)
+        rate = None if places is None else self._hit_rates.add(*places)
+        if rate is not None and (alert := self._hit_rate_watch.add(rate, self.settings.drift.hit_rate_fall)):
+            outputs.append(alert)
+        self._learned += 1
+        self._sample.append(event.item)
+        if len(self._sample) == self._sample_size:
+            if alert := self._item_mix_watch.add(self._sample, self.settings.drift.item_shift):
+                outputs.append(alert)
+            self._sample = []
+            if not self._learned % (self._sample_size * _MIX_SAMPLES_PER_WINDOW):
+                self._coverage.end_window()
+
+    def _administer(self, event: Listing | Removal | Erasure) -> None:
+        match event:
+            case Listing():
+                self._learner.list_item(event.item, available=event.available, tags=event.tags)
+            case Removal():
+                self._learner.list_item(event.item, available=False)
+            case Erasure():
+                self._erased += self._learner.forget_user(event.user)
+
+    def _ids(self, values: list[str], name: str, most: int) -> list[str]:
+        """Split at commas, except in a value that is itself the id of an item."""
+        ids: list[str] = []
+        for value in values:
+            ids += [value] if self._learner.knows_item(value) else value.split(",")
+            if len(ids) > most:
+                raise BadQuery(f"{name}: more than {most} items")
+        return ids

@@ -1,0 +1,83 @@
+"""The keys of a `recommend` pipeline."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from tailrace.core.inputs import Input
+from tailrace.core.settings import Section
+from tailrace.kinds.base import KindSettings
+from tailrace.kinds.recommend.routes import MAX_LIST_LENGTH
+
+_ISGD_KEYS = ("factors", "iterations", "learning_rate", "regularization")
+MODEL_KEYS = {
+    "popular": (),
+    "isgd": _ISGD_KEYS,
+    "boosted-isgd": (*_ISGD_KEYS, "stages", "variant"),
+}
+"""The keys that only some models take. Left out, each has the model's own default."""
+
+
+def _topic_as_input(value: Any) -> Any:
+    return {"topic": value} if isinstance(value, str) else value
+
+
+class Drift(Section):
+    """How large a change must be to raise an alert. Null turns that alert off."""
+
+    hit_rate_fall: float | None = Field(0.3, gt=0, lt=1)
+    """The share of its hit rate at 20 that the model must lose for `performance_drift`."""
+    item_shift: float | None = Field(0.5, gt=0, lt=1)
+    """How far the mix of items must move for `feature_drift`: 0 is not at all, 1 is to other items entirely."""
+
+
+class RecommendSettings(KindSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    changeable: ClassVar[frozenset[str]] = frozenset({"n", "publish", "weights", "catalog", "drift"})
+
+    model: Literal["isgd", "boosted-isgd", "popular"] = "isgd"
+    """The recommender."""
+    repeats: bool = False
+    """Whether to recommend what the user already had."""
+    n: int = Field(20, ge=1, le=MAX_LIST_LENGTH)
+    """The length of a published list, and of an answer that asks for no other."""
+    publish: bool = True
+    """Whether each event puts the user's new list on the predictions topic."""
+    weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)
+    """How much each action counts. Others count 1; an action of weight 0 is not learned."""
+    catalog: Annotated[Input | None, BeforeValidator(_topic_as_input, json_schema_input_type=Input | str | None)] = None
+    """A topic of `item`, `available` and `tags`, in which a tombstone removes the item named by its key."""
+    window: int = Field(10_000, ge=100, le=1_000_000)
+    """The number of events that live metrics cover and alerts are judged over."""
+    drift: Drift = Drift()
+    """When to raise alerts."""
+    half_life: float = Field(2000, ge=1)
+    """The number of events after which an event counts half as much towards popularity."""
+    max_users: int = Field(1_000_000, ge=1, le=1 << 30)
+    """Past this many, the user whose last event is oldest is forgotten."""
+    max_items: int = Field(200_000, ge=1, le=1 << 24)
+    """Past this many, the item whose last event is oldest is forgotten, and likewise the oldest listing."""
+    max_history: int = Field(2000, ge=1, le=100_000)
+    """How many of each user's latest events are remembered."""
+    seed: int = Field(0, ge=0, lt=1 << 32)
+    """Seeds the starting vectors."""
+    factors: int | None = Field(None, ge=1, le=1024)
+    """The length of ISGD's vectors."""
+    iterations: int | None = Field(None, ge=1, le=100)
+    """ISGD's steps on each event."""
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    """The size of ISGD's steps."""
+    regularization: float | None = Field(None, ge=0, le=1)
+    """How strongly ISGD pulls vectors towards zero."""
+    stages: int | None = Field(None, ge=1, le=64)
+    """How many ISGD models are boosted."""
+    variant: Literal["b1", "b2", "h"] | None = None
+    """The way of boosting: the paper's OBoostB1, OBoostB2 or OBoostH."""
+
+    @model_validator(mode="after")
+    def _keys_fit_the_model(self) -> Self:
+        for key in MODEL_KEYS["boosted-isgd"]:
+            if getattr(self, key) is not None and key not in MODEL_KEYS[self.model]:
+                takers = " and ".join(model for model, keys in MODEL_KEYS.items() if key in keys)
+                raise ValueError(f"{key!r} has no effect on the model {self.model!r}; it is for {takers}")
+        return self

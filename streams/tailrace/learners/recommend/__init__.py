@@ -1,0 +1,7 @@
+"""Recommenders that learn from one user-item event at a time."""
+
+from tailrace.learners.recommend.base import Recommendation, Recommender
+from tailrace.learners.recommend.isgd import ISGD, BoostedISGD
+from tailrace.learners.recommend.popular import Popular
+
+__all__ = ["ISGD", "BoostedISGD", "Popular", "Recommendation", "Recommender"]

@@ -1,0 +1,189 @@
+"""A chain of ISGD models (Vinagre, Jorge and Gama, 2018). A chain of one is plain ISGD.
+
+An id's vectors for all stages lie side by side in one row, so that a score is a single dot product.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tailrace.core.kernels import kernel
+from tailrace.core.state import State
+from tailrace.learners.recommend.selection import MISS
+from tailrace.learners.recommend.tables import NOBODY, Array, with_row
+
+Variant = Literal["b1", "b2", "h"]
+_B1, _B2, _H = range(3)
+_VARIANTS = {"b1": _B1, "b2": _B2, "h": _H}
+_SPREAD = np.float32(0.1)
+# Sound settings never come near this bound. It keeps unsound ones finite.
+_BOUND = np.float32(8.0)
+
+
+class Recipe(NamedTuple):
+    """How a chain learns, in the form that the kernels take."""
+
+    variant: int
+    iterations: int
+    learning_rate: float
+    regularization: float
+    boosting_rate: float
+
+
+class Factors:
+    """The vectors of users and items, by row."""
+
+    def __init__(
+        self,
+        factors: int,
+        stages: int,
+        variant: Variant,
+        iterations: int,
+        learning_rate: float,
+        regularization: float,
+        seed: int,
+    ) -> None:
+        if variant not in _VARIANTS:
+            raise ValueError(f"variant must be b1, b2 or h, not {variant!r}")
+        if min(factors, stages, iterations) < 1 or not (0 < learning_rate <= 1 and 0 <= regularization <= 1):
+            raise ValueError("sizes must be at least 1, learning_rate in (0, 1] and regularization in [0, 1]")
+        self.recipe = Recipe(_VARIANTS[variant], iterations, float(learning_rate), float(regularization), 1 / stages)
+        self.users = np.zeros((0, stages * factors), np.float32)
+        self.items = np.zeros((0, stages * factors), np.float32)
+        self.shrinkage = np.zeros(stages)
+        self._random = np.random.Generator(np.random.SFC64(seed))
+
+    def reset_user(self, user: int) -> None:
+        self.users = with_row(self.users, user)
+        self._randomise(self.users[user])
+
+    def reset_item(self, item: int) -> None:
+        self.items = with_row(self.items, item)
+        self._randomise(self.items[item])
+
+    def learn(self, user: int, item: int, weight: float, tick: int) -> None:
+        _learn(self.users[user], self.items[item], self.shrinkage, weight, tick, *self.recipe)
+
+    def taste(self, user: int, visited: list[int], tick: int) -> Array:
+        """Return the vector that a user, or a visitor, would have after these items. Nothing is stored."""
+        vector: Array = np.zeros(self.users.shape[1], np.float32) if user == NOBODY else self.users[user].copy()
+        for item in visited:
+            _learn(vector, self.items[item].copy(), self.shrinkage.copy(), 1.0, tick, *self.recipe)
+        return vector
+
+    def closeness(self, taste: Array, items: int) -> Array:
+        """Return 1 - |1 - score| for the first `items` rows: the paper's order, with the best highest."""
+        return _closeness_of_all(taste, self.items[:items], self.recipe.boosting_rate)
+
+    def place(self, user: int, item: int, items: int, marks: Array, stamp: int) -> int:
+        return _place(self.users[user], self.items[:items], self.recipe.boosting_rate, item, marks, stamp)
+
+    def cosines(self, item: int, items: int) -> Array:
+        return _cosines(self.items[item], self.items[:items])
+
+    def state(self, users: int, items: int) -> State:
+        return {
+            "users": self.users[:users],
+            "items": self.items[:items],
+            "shrinkage": self.shrinkage,
+            "learning_rate": self.recipe.learning_rate,
+            "regularization": self.recipe.regularization,
+            "random": self._random.bit_generator.state,
+        }
+
+    def restore(self, state: State) -> None:
+        self.users, self.items, self.shrinkage = state["users"], state["items"], state["shrinkage"]
+        self.recipe = self.recipe._replace(learning_rate=state["learning_rate"], regularization=state["regularization"])
+        self._random.bit_generator.state = state["random"]
+
+    def _randomise(self, vector: Array) -> None:
+        self._random.standard_normal(dtype=np.float32, out=vector)
+        vector *= _SPREAD
+
+
+@kernel
+def _dot(left: Array, right: Array) -> float:
+    total = np.float32(0)
+    for factor in range(len(left)):
+        total += left[factor] * right[factor]
+    return float(total)
+
+
+@kernel
+def _descend(user: Array, item: Array, target: float, iterations: int, rate: float, regularization: float) -> None:
+    kept = np.float32(1 - rate * regularization)
+    for _ in range(iterations):
+        step = np.float32(rate * (target - _dot(user, item)))
+        for factor in range(len(user)):
+            moved = min(max(kept * user[factor] + step * item[factor], -_BOUND), _BOUND)
+            user[factor] = moved
+            item[factor] = min(max(kept * item[factor] + step * moved, -_BOUND), _BOUND)
+
+
+@kernel
+def _learn(
+    user: Array,
+    item: Array,
+    shrinkage: Array,
+    weight: float,
+    tick: int,
+    variant: int,
+    iterations: int,
+    learning_rate: float,
+    regularization: float,
+    boosting_rate: float,
+) -> None:
+    # As far as `weight` steps would go, which unlike a multiple of the rate cannot overshoot.
+    rate = 1 - (1 - learning_rate) ** weight
+    width = len(user) // len(shrinkage)
+    predicted = carried = 0.0
+    for stage in range(len(shrinkage)):
+        user_part, item_part = user[stage * width : (stage + 1) * width], item[stage * width : (stage + 1) * width]
+        output = _dot(user_part, item_part)
+        target = 1 - predicted + carried
+        _descend(user_part, item_part, target, iterations, rate, regularization)
+        predicted = (1 - shrinkage[stage] * boosting_rate) * predicted + boosting_rate * output
+        if variant == _B1:
+            shrinkage[stage] = min(max(shrinkage[stage] + (1 - predicted) * predicted / math.sqrt(tick), 0.0), 1.0)
+        elif variant == _H:
+            carried = min(max(target - output, -1.0), 1.0)
+
+
+@kernel
+def _closeness(taste: Array, items: Array, item: int, boosting_rate: float) -> float:
+    total = np.float32(0)
+    for factor in range(len(taste)):
+        total += taste[factor] * items[item, factor]
+    return 1 - abs(1 - boosting_rate * float(total))
+
+
+@kernel
+def _closeness_of_all(taste: Array, items: Array, boosting_rate: float) -> Array:
+    scores = np.empty(len(items))
+    for item in range(len(items)):
+        scores[item] = _closeness(taste, items, item, boosting_rate)
+    return scores
+
+
+@kernel
+def _place(taste: Array, items: Array, boosting_rate: float, item: int, marks: Array, stamp: int) -> int:
+    """Count the allowed items that score at least as well. Most events are misses, which show after a few rows."""
+    own = _closeness(taste, items, item, boosting_rate)
+    ahead = 0
+    for other in range(len(items)):
+        if marks[other] < stamp and other != item and _closeness(taste, items, other, boosting_rate) >= own:
+            ahead += 1
+            if ahead == MISS:
+                break
+    return ahead
+
+
+@kernel
+def _cosines(vector: Array, items: Array) -> Array:
+    cosines = np.empty(len(items))
+    length = math.sqrt(_dot(vector, vector))
+    for item in range(len(items)):
+        other = items[item]
+        cosines[item] = _dot(vector, other) / (length * math.sqrt(_dot(other, other)) + 1e-12)
+    return cosines

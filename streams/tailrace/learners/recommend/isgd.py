@@ -1,0 +1,135 @@
+"""Incremental matrix factorisation for positive-only events, alone and boosted."""
+
+from typing import Any
+
+from tailrace.core.state import State
+from tailrace.learners.recommend.base import Recommender
+from tailrace.learners.recommend.factors import Factors, Variant
+from tailrace.learners.recommend.histories import ROW_MASK, History
+from tailrace.learners.recommend.selection import Ranked, best_allowed
+from tailrace.learners.recommend.tables import Array
+
+
+class BoostedISGD(Recommender):
+    """A chain of ISGD models, each taught what those before it left unexplained.
+
+    The score is the mean of the stages' dot products, and items are ranked by how close it is to 1. Every item is
+    scored, so a list costs time in proportion to the catalogue.
+
+    Parameters
+    ----------
+    stages
+        The length of the chain: the paper's M.
+    variant
+        `b2` is plain gradient boosting, `b1` adds a learned shrinkage per stage, and `h` hands each stage's own error
+        on to the next.
+    factors, iterations, learning_rate, regularization, seed
+        As for `ISGD`, in each stage.
+    shared
+        The parameters of `Recommender`.
+
+    Examples
+    --------
+    >>> model = BoostedISGD(stages=4, factors=16, seed=1)
+    >>> for user in range(60):
+    ...     for item in ["tea", "jam", "bun"] if user % 2 else ["saw", "nail", "glue"]:
+    ...         model.learn_one(f"user-{user}", item)
+    >>> sorted(model.recommend(recent=["saw"], n=2).items)
+    ['glue', 'nail']
+
+    References
+    ----------
+    J. Vinagre, A. M. Jorge and J. Gama. Online Gradient Boosting for Incremental Recommender Systems. 2018.
+    """
+
+    def __init__(
+        self,
+        *,
+        stages: int = 8,
+        variant: Variant = "h",
+        factors: int = 160,
+        iterations: int = 8,
+        learning_rate: float = 0.1,
+        regularization: float = 0.4,
+        seed: int = 0,
+        **shared: Any,
+    ) -> None:
+        super().__init__(**shared)
+        self.stages = stages
+        self.variant = variant
+        self.factors = factors
+        self.iterations = iterations
+        self.learning_rate = learning_rate
+        self.regularization = regularization
+        self.seed = seed
+        self._factors = Factors(factors, stages, variant, iterations, learning_rate, regularization, seed)
+
+    def state(self) -> State:
+        return super().state() | {"factors": self._factors.state(len(self._users.names), len(self._items.names))}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._factors.restore(state["factors"])
+
+    def _reset_user(self, user: int) -> None:
+        self._factors.reset_user(user)
+
+    def _clear_user(self, user: int) -> None:
+        self._factors.users[user] = 0
+
+    def _reset_item(self, item: int) -> None:
+        self._factors.reset_item(item)
+
+    def _place(self, user: int, item: int, popular_place: int) -> int:
+        return self._factors.place(user, item, len(self._items.names), self._marks, self._stamp)
+
+    def _learn(self, user: int, history: History, item: int, weight: float) -> None:
+        self._factors.learn(user, item, weight, self._tick)
+
+    def _best(self, user: int, history: History, visited: int, marks: Array, n: int) -> Ranked | None:
+        scores = self._factors.closeness(self._taste(user, history, visited), len(self._items.names))
+        return best_allowed(scores, marks, self._stamp, n)
+
+    def _alike(self, item: int, marks: Array, n: int) -> Ranked | None:
+        return best_allowed(self._factors.cosines(item, len(self._items.names)), marks, self._stamp, n)
+
+    def _taste(self, user: int, history: History, visited: int) -> Array:
+        items = [entry & ROW_MASK for entry in history[-visited:]] if visited else []
+        return self._factors.taste(user, items, self._tick + 1)
+
+
+class ISGD(BoostedISGD):
+    """Incremental stochastic gradient descent on user and item vectors.
+
+    For each event, `iterations` times: e = 1 - p.q, p += rate (e q - regularization p), and the same for q.
+
+    Parameters
+    ----------
+    factors
+        The length of a vector.
+    iterations
+        The number of steps taken on each event.
+    learning_rate, regularization
+        The paper's eta and lambda.
+    seed
+        Seeds the vectors of new users and items.
+    shared
+        The parameters of `Recommender`.
+
+    Examples
+    --------
+    >>> model = ISGD(factors=16, seed=1)
+    >>> for user in range(60):
+    ...     for item in ["tea", "jam", "bun"] if user % 2 else ["saw", "nail", "glue"]:
+    ...         model.learn_one(f"user-{user}", item)
+    >>> model.learn_one("ann", "tea")
+    >>> sorted(model.recommend("ann", n=2).items)
+    ['bun', 'jam']
+
+    References
+    ----------
+    J. Vinagre, A. M. Jorge and J. Gama. Online Gradient Boosting for Incremental Recommender Systems. 2018.
+    """
+
+    def __init__(self, **parameters: Any) -> None:
+        super().__init__(stages=1, variant="b2", **parameters)

@@ -1,0 +1,61 @@
+"""Capped tables: ids to row numbers, and arrays that grow by rows."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tailrace.core.state import State
+
+Array = NDArray[Any]
+NOBODY = -1
+"""The row of a user or item that is not known."""
+
+
+def with_row(table: Array, row: int) -> Array:
+    """Return `table`, or a longer copy padded with zeros if it has no such row."""
+    if row < len(table):
+        return table
+    longer = np.zeros((row + row // 2 + 8, *table.shape[1:]), table.dtype)
+    longer[: len(table)] = table
+    return longer
+
+
+class Ids:
+    """Gives each id a row. When full, a new id takes the row of the one that was used longest ago."""
+
+    def __init__(self, cap: int) -> None:
+        self.cap = cap
+        self.rows: OrderedDict[str, int] = OrderedDict()
+        self.names: list[str] = []
+        self.evictions = 0
+        self._free: list[int] = []
+
+    def add(self, name: str) -> int:
+        if self._free:
+            row = self._free.pop()
+        elif len(self.names) < self.cap:
+            row = len(self.names)
+            self.names.append("")
+        else:
+            row = self.rows.popitem(last=False)[1]
+            self.evictions += 1
+        self.rows[name] = row
+        self.names[row] = name
+        return row
+
+    def remove(self, name: str) -> None:
+        row = self.rows.pop(name)
+        self.names[row] = ""
+        self._free.append(row)
+
+    def state(self) -> State:
+        by_last_use = np.fromiter(self.rows.values(), np.int32, len(self.rows))
+        return {"names": self.names, "by_last_use": by_last_use, "free": self._free, "evictions": self.evictions}
+
+    def restore(self, state: State) -> None:
+        self.names = list(state["names"])
+        self.rows = OrderedDict((self.names[row], row) for row in state["by_last_use"].tolist())
+        self._free = list(state["free"])
+        self.evictions = state["evictions"]
