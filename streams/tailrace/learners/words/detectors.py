@@ -1,0 +1,120 @@
+"""Deciding which words changed: the calibrated test, and the three rules of Basile and McGillivray (2018)."""
+
+from statistics import NormalDist
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tailrace.core.kernels import kernel
+from tailrace.learners.words.arrays import Floats, Ids, Mask
+from tailrace.learners.words.evidence import Evidence
+
+Detector = Literal["calibrated", "mean-shift", "valley", "variance"]
+SeriesName = Literal["frequency", "pointwise", "cumulative"]
+
+_CLOSER_LOOKS = 200
+_CLOSER_ROUNDS = 12
+_NOISE_FLOOR = 0.003
+_WORDS_FOR_A_NORM = 50
+_PERMUTATIONS = 1000
+
+
+class Verdicts(NamedTuple):
+    """What a detector says of each of `words`."""
+
+    words: Ids
+    scores: Floats
+    effects: Floats
+    changed: Mask
+
+
+def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: float) -> Verdicts:
+    """Flag the words whose contexts moved further than chance, and than the language as a whole, would take them."""
+    observed, chance = evidence.effects(words, rounds=1)
+    effects, noise = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
+    drift = max(0.0, float(np.median(effects))) if len(words) >= _WORDS_FOR_A_NORM else 0.0
+
+    # A few deals rank the words; the tail of the leaders' chance distribution takes many more.
+    leaders = np.argsort((drift - effects) / (noise + _NOISE_FLOOR), kind="stable")[:_CLOSER_LOOKS]
+    observed, chance = evidence.effects(words[leaders], _CLOSER_ROUNDS)
+    effects[leaders], noise[leaders] = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
+    effects -= drift
+
+    changed = np.zeros(len(words), np.bool_)
+    bar = _critical_values(chance, false_alarms / max(1, len(words))) * noise[leaders]
+    changed[leaders] = effects[leaders] > np.maximum(bar, min_effect)
+    return Verdicts(words, effects / (noise + _NOISE_FLOOR), np.clip(effects, 0, 1), changed)
+
+
+def _critical_values(chance: Floats, probability: float) -> Floats:
+    """Return how many standard deviations each row exceeds with `probability`, by a gamma of the same skew."""
+    standard = (chance - chance.mean(axis=1, keepdims=True)) / (chance.std(axis=1, keepdims=True) + 1e-9)
+    skew = np.maximum((standard**3).mean(axis=1), 0.1)
+    normal = -NormalDist().inv_cdf(probability)
+    wilson_hilferty: Floats = 2 / skew * ((1 + skew * normal / 6 - skew**2 / 36) ** 3 - 1)
+    return np.maximum(wilson_hilferty, np.float32(normal))
+
+
+def valley(words: Ids, series: Floats) -> Verdicts:
+    """Flag any fall. Like the two rules below it takes a row for each word, with NaN where a value is missing."""
+    fall = previous(series) - series[:, -1]
+    return _known(Verdicts(words, fall, np.abs(fall), fall > 0))
+
+
+def variance(words: Ids, series: Floats, factor: float) -> Verdicts:
+    """Flag a step larger than `factor` times the variance of the series."""
+    step = np.abs(previous(series) - series[:, -1])
+    spread = np.ma.masked_invalid(series).var(axis=1).filled(0).astype(np.float32)
+    return _known(Verdicts(words, step / np.maximum(spread, 1e-9), step, step > factor * spread))
+
+
+def mean_shift(words: Ids, series: Floats, false_alarms: float, either_way: bool, seed: int) -> Verdicts:
+    """Flag a fall in the mean, at any pivot, that shuffling the series seldom matches."""
+    shuffles = np.random.default_rng(seed).random((_PERMUTATIONS, series.shape[1])).argsort(axis=1)
+    shifts, chances = np.full((2, len(words)), np.nan, np.float32)
+    lengths = np.where(np.isnan(series[:, -1]), 0, np.isfinite(series).sum(axis=1))
+    for length in np.unique(lengths[lengths > 1]).tolist():
+        alike = series[lengths == length]
+        values = alike[np.isfinite(alike)].reshape(-1, length)
+        orders = shuffles[shuffles < length].reshape(-1, length).astype(np.int32)
+        shifts[lengths == length], chances[lengths == length] = _best_pivots(values.T.copy(), orders, either_way)
+    return _known(Verdicts(words, shifts * (1 - chances), np.abs(shifts), (chances <= false_alarms) & (shifts > 0)))
+
+
+@kernel
+def _best_pivots(values: Floats, orders: Ids, either_way: bool) -> tuple[Floats, Floats]:
+    """For each column of `values`, find the shift that the fewest `orders` match, and the share of them that do."""
+    length, words = values.shape
+    totals = np.zeros(words, np.float32)
+    for step in range(length):
+        totals += values[step]
+    shifts, matches = np.zeros((length - 1, words), np.float32), np.zeros((length - 1, words), np.int32)
+    for trial in range(-1, len(orders)):
+        head = np.zeros(words, np.float32)
+        for pivot in range(length - 1):
+            step = pivot if trial < 0 else orders[trial, pivot]
+            for word in range(words):
+                head[word] += values[step, word]
+                fall = head[word] / (pivot + 1) - (totals[word] - head[word]) / (length - pivot - 1)
+                fall = abs(fall) if either_way else fall
+                if trial < 0:
+                    shifts[pivot, word] = fall
+                matches[pivot, word] += fall >= shifts[pivot, word] - 1e-5
+    best_shifts, chances = np.empty(words, np.float32), np.empty(words, np.float32)
+    for word in range(words):
+        pivot = int(matches[:, word].argmin())
+        best_shifts[word], chances[word] = shifts[pivot, word], matches[pivot, word] / (len(orders) + 1)
+    return best_shifts, chances
+
+
+def previous(series: Floats) -> Floats:
+    """Return each row's last value before the final column."""
+    previous = np.full(len(series), np.nan, np.float32)
+    for column in series.T[:-1]:
+        np.copyto(previous, column, where=np.isfinite(column))
+    return previous
+
+
+def _known(verdicts: Verdicts) -> Verdicts:
+    known = np.isfinite(verdicts.scores)
+    return Verdicts(verdicts.words[known], verdicts.scores[known], verdicts.effects[known], verdicts.changed[known])

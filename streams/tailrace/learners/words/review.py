@@ -1,0 +1,122 @@
+"""Judging an open period against the history, which changes neither."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tailrace.learners.words import detectors
+from tailrace.learners.words.arrays import GAP, Floats, Ids
+from tailrace.learners.words.detectors import Detector, SeriesName, Verdicts
+from tailrace.learners.words.evidence import Evidence
+from tailrace.learners.words.history import History
+from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
+from tailrace.learners.words.results import Change
+from tailrace.learners.words.vectors import quantised
+from tailrace.learners.words.vocabulary import Vocabulary
+
+CHANGES_KEPT = 100
+
+
+class Criteria(NamedTuple):
+    detector: Detector
+    series: SeriesName
+    min_count: int
+    min_effect: float
+    false_alarms: float
+    variance_factor: float
+    max_alerts: int
+
+
+class Review:
+    """`closed` is the period as it would be kept if it closed now, and `restarted` the words that have changed."""
+
+    def __init__(
+        self, period: OpenPeriod, history: History, vocabulary: Vocabulary, criteria: Criteria, window: int
+    ) -> None:
+        self._period, self._history, self._words, self._criteria = period, history, vocabulary.words, criteria
+        self._depths = history.periods_since_change(len(vocabulary.words))
+        self._evidence = self._gather_evidence(vocabulary, window)
+        ids = np.flatnonzero(period.counts).astype(np.int32)
+        space = period.space()
+        self.closed = ClosedPeriod(
+            number=period.number,
+            documents=period.documents,
+            tokens=period.tokens,
+            ids=ids,
+            counts=period.counts[ids],
+            measures=history.measure(period, ids),
+            vector_ids=space.ids,
+            vectors=quantised(space.vectors[space.rows]),
+            centre=period.centre,
+            tested=0,
+            changes=[],
+        )
+        verdicts = self._judge()
+        self._record(verdicts)
+        # The paper's valley and variance rules have no memory of a change.
+        self.restarted = verdicts.words[verdicts.changed & (criteria.detector in ("calibrated", "mean-shift"))]
+
+    def _gather_evidence(self, vocabulary: Vocabulary, window: int) -> Evidence:
+        frequent = np.flatnonzero(self._period.counts >= self._criteria.min_count)
+        depths = np.zeros_like(self._depths)
+        depths[frequent] = 1 + self._depths[frequent]
+        samples = [self._period.sample.shuffled(), *(sample.tokens for sample in reversed(self._history.samples))]
+        return Evidence(samples, depths, vocabulary.hashes, window)
+
+    def _judge(self) -> Verdicts:
+        criteria = self._criteria
+        if criteria.detector == "calibrated":
+            words = self._evidence.comparable(criteria.min_count)
+            return detectors.calibrated(self._evidence, words, criteria.false_alarms, criteria.min_effect)
+        words = self.closed.ids[self.closed.counts >= criteria.min_count]
+        series = self._series(criteria.series, words)
+        if criteria.detector == "valley":
+            return detectors.valley(words, series)
+        if criteria.detector == "variance":
+            return detectors.variance(words, series, criteria.variance_factor)
+        series[np.arange(series.shape[1])[::-1] > self._depths[words, None]] = np.nan
+        either_way = criteria.series == "frequency"
+        return detectors.mean_shift(words, series, criteria.false_alarms, either_way, self._history.seed)
+
+    def _series(self, measure: str, words: Ids) -> Floats:
+        return np.column_stack([period.measure(measure, words) for period in (*self._history.periods, self.closed)])
+
+    def _record(self, verdicts: Verdicts) -> None:
+        closed, criteria = self.closed, self._criteria
+        places = np.searchsorted(closed.ids, verdicts.words)
+        closed.measures[places, MEASURES.index("score")] = verdicts.scores
+        closed.measures[places, MEASURES.index("effect")] = verdicts.effects
+        closed.tested = len(places)
+        top = np.lexsort((-verdicts.scores, ~verdicts.changed))[:CHANGES_KEPT]
+        series = self._series("effect" if criteria.detector == "calibrated" else criteria.series, verdicts.words[top])
+        alerts = 0
+        for index, before, after in zip(top, detectors.previous(series), series[:, -1], strict=True):
+            word = int(verdicts.words[index])
+            explanation = self._evidence.explain(word)
+            gained = self._spell(explanation.gained)
+            alert = bool(verdicts.changed[index]) and alerts < criteria.max_alerts and not self._goes_on(word, gained)
+            alerts += alert
+            change = Change(
+                word=self._words[word],
+                score=round(float(verdicts.scores[index]), 4),
+                count=self._period.count(word),
+                effect=round(float(verdicts.effects[index]), 4),
+                alert=alert,
+                before=None if np.isnan(before) else round(float(before), 4),
+                after=round(float(after), 4),
+                gained=gained,
+                lost=self._spell(explanation.lost),
+                example=" ".join(self._spell(explanation.example)),
+            )
+            closed.changes.append(change)
+        closed.changes.sort(key=lambda change: -change.score)
+
+    def _goes_on(self, word: int, gained: list[str]) -> bool:
+        """Say whether this is the rest of a change that began part-way through the period before, and alerted then."""
+        if self._criteria.detector != "calibrated":
+            return False
+        alerted = (change for change in self._history.periods[-1].changes if change.alert)
+        return any(change.word == self._words[word] and set(change.gained) & set(gained) for change in alerted)
+
+    def _spell(self, ids: list[int]) -> list[str]:
+        return ["…" if word == GAP else self._words[word] for word in ids]

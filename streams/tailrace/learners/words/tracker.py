@@ -1,0 +1,255 @@
+"""The learner itself: documents in, a report at the close of each period out."""
+
+import datetime
+import math
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from tailrace.core.errors import NotFound
+from tailrace.core.state import State
+from tailrace.learners.words.arrays import GAP, Ids
+from tailrace.learners.words.detectors import Detector, SeriesName
+from tailrace.learners.words.history import History
+from tailrace.learners.words.periods import MEASURES, USES_FOR_A_VECTOR, ClosedPeriod, OpenPeriod
+from tailrace.learners.words.results import Neighbour, Neighbourhood, Point, Report
+from tailrace.learners.words.review import Criteria, Review
+from tailrace.learners.words.sample import Sample
+from tailrace.learners.words.timeline import WITNESSES, PeriodLength, Timeline, to_milliseconds
+from tailrace.learners.words.tokens import tokenize
+from tailrace.learners.words.vocabulary import Vocabulary
+
+_MOST_OPEN_PERIODS = 8
+
+
+@dataclass(eq=False)
+class WordTracker:
+    """Follows the meaning of every word through a stream of dated documents.
+
+    Each period has a space of word vectors made by temporal random indexing (Basile and McGillivray, "Exploiting the
+    Web for Semantic Change Detection", 2018). The arguments are the settings described in docs/words.md; `grace` is
+    in seconds.
+
+    >>> import datetime, random
+    >>> rng = random.Random(1)
+    >>> field = "barn grain owl cheese tail nest straw whiskers trap burrow cat hole".split()
+    >>> desk = "click screen cable button cursor keyboard window scroll laptop pad menu drag".split()
+    >>> tracker = WordTracker(period="year")
+    >>> for year, home in [(1960, field), (1990, desk)]:
+    ...     for topic in [field, desk] * 200:
+    ...         words = rng.sample(topic, 6) + ["mouse"] * (topic is home and rng.random() < 0.3)
+    ...         reports = tracker.learn_one(" ".join(words), datetime.date(year, 6, 1))
+    >>> [report] = tracker.finish()
+    >>> [(change.word, change.gained[0] in desk) for change in report.changes if change.alert]
+    [('mouse', True)]
+    >>> tracker.neighbours("mouse", "1960").neighbours[0].word in field
+    True
+    """
+
+    period: PeriodLength = "month"
+    _: KW_ONLY
+    grace: float = 3600
+    stop_words: Collection[str] = ()
+    window: int = 5
+    dimensions: int = 384
+    detector: Detector = "calibrated"
+    series: SeriesName = "pointwise"
+    min_count: int = 10
+    min_effect: float = 0.03
+    false_alarms: float = 0.01
+    variance_factor: float = 2
+    max_alerts: int = 25
+    max_words: int = 50_000
+    max_periods: int = 30
+    sample_tokens: int = 2_000_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self._stop_words = frozenset(word for entry in self.stop_words for word in tokenize(entry))
+        self._timeline = Timeline(self.period)
+        self._vocabulary = Vocabulary(self.max_words, self.seed)
+        self._history = History(self.dimensions, self.max_periods, self.sample_tokens, self.seed)
+        self._open: dict[int, OpenPeriod] = {}
+        self._counts = dict.fromkeys(
+            ["tokens", "copied_tokens", "late_documents", "stray_documents", "evicted_words", "closed_periods"], 0
+        )
+        self._provisional: tuple[object, ClosedPeriod] | None = None
+
+    def learn_one(self, text: str, time: int | datetime.date) -> list[Report]:
+        """Learn a document of `time` (a date, or Unix milliseconds), and report the periods that this closes."""
+        milliseconds = time if isinstance(time, int) else to_milliseconds(time)
+        number = self._timeline.period_of(milliseconds)
+        words = tokenize(text)
+        if self._stop_words:
+            words = [word for word in words if word not in self._stop_words]
+        self._counts["tokens"] += len(words)
+        self._provisional = None
+        if self._history.has_closed(number):
+            self._counts["late_documents"] += 1
+            if number == self._history.periods[-1].number:
+                self._history.learn_late(self._encode(words), self._vocabulary.hashes)
+            return []
+        period = self._open.get(number) or self._start(number)
+        self._counts["copied_tokens"] += period.learn(self._encode(words), self._vocabulary, self.window)
+        self._timeline.recent.append(milliseconds)
+        if len(self._open) == 1:
+            return []
+        return self._close([number for number in self._open if self._timeline.is_over(number, self.grace)])
+
+    def finish(self) -> list[Report]:
+        """Close every open period, because the stream has ended."""
+        return self._close(list(self._open))
+
+    def _encode(self, words: list[str]) -> Ids:
+        vocabulary = self._vocabulary
+        ids = vocabulary.look_up(words)
+        if not (new := vocabulary.missing(ids)):
+            return ids
+        if len(new) > vocabulary.room and len({words[position] for position in new}) > vocabulary.room:
+            gone = vocabulary.evict()
+            self._counts["evicted_words"] += int(gone.sum())
+            self._history.forget(gone)
+            for period in self._open.values():
+                period.forget(gone)
+            ids = vocabulary.look_up(words)
+            new = vocabulary.missing(ids)
+        for position in new:
+            ids[position] = vocabulary.add(words[position])
+        return ids
+
+    def _start(self, number: int) -> OpenPeriod:
+        if len(self._open) == _MOST_OPEN_PERIODS:
+            smallest = min(self._open.values(), key=lambda period: (period.documents, -period.number))
+            self._counts["stray_documents"] += self._open.pop(smallest.number).documents
+        self._open[number] = OpenPeriod(number, self.dimensions, Sample(self.sample_tokens, self.seed))
+        return self._open[number]
+
+    def _close(self, numbers: list[int]) -> list[Report]:
+        reports = []
+        for number in sorted(numbers):
+            period = self._open.pop(number)
+            if self._is_stray(period):
+                self._counts["stray_documents"] += period.documents
+                continue
+            review = self._review(period)
+            self._history.append(period, review.closed, review.restarted)
+            self._counts["closed_periods"] += 1
+            reports.append(self._report(review.closed, provisional=False))
+        return reports
+
+    def _is_stray(self, period: OpenPeriod) -> bool:
+        """Say whether a period is only a document or two, dated long before the stream began or far ahead of it."""
+        outside = not self._history.periods or period.number > self._timeline.present()
+        return period.documents < WITNESSES and outside and self._timeline.is_far(period.number)
+
+    def _criteria(self) -> Criteria:
+        return Criteria(*(getattr(self, name) for name in Criteria._fields))
+
+    def _review(self, period: OpenPeriod) -> Review:
+        return Review(period, self._history, self._vocabulary, self._criteria(), self.window)
+
+    def _report(self, period: ClosedPeriod, provisional: bool) -> Report:
+        label = self._timeline.label(period.number)
+        return Report(label, provisional, period.documents, period.tested, period.changes)
+
+    def periods(self) -> list[str]:
+        """Name the periods that are kept, oldest first. The open ones are among them."""
+        return list(self._periods())
+
+    def _periods(self) -> dict[str, OpenPeriod | ClosedPeriod]:
+        still_open = [period for _, period in sorted(self._open.items()) if not self._is_stray(period)]
+        kept: list[OpenPeriod | ClosedPeriod] = [*self._history.periods, *still_open]
+        return {self._timeline.label(period.number): period for period in kept}
+
+    def _find_period(self, label: str) -> OpenPeriod | ClosedPeriod:
+        periods = self._periods()
+        if not periods:
+            raise NotFound("no document has been learned yet")
+        if label == "open":
+            label = self._timeline.label(self._timeline.present())
+        if label not in periods:
+            raise NotFound(f"period {label!r} had no documents, or is no longer kept; there are: {', '.join(periods)}")
+        return periods[label]
+
+    def _find_word(self, word: str) -> int:
+        tokens = tokenize(word)
+        if len(tokens) != 1:
+            raise NotFound(f"{word!r} is not one word: it is read as {tokens or 'a number, a link or punctuation'}")
+        if tokens[0] in self._stop_words:
+            raise NotFound(f"{word!r} is a stop word")
+        word_id = self._vocabulary.ids.get(tokens[0], GAP)
+        if word_id == GAP:
+            evicted = f", or too seldom to stay among the {self.max_words} words kept"
+            raise NotFound(f"{word!r} has not been seen{evicted if self._counts['evicted_words'] else ''}")
+        return word_id
+
+    def changes(self, period: str | None = None) -> Report:
+        """Report a period: by default the last closed one. That of an open period is provisional."""
+        closed = self._history.periods
+        found = closed[-1] if period is None and closed else self._find_period(period or "open")
+        if isinstance(found, ClosedPeriod):
+            return self._report(found, provisional=False)
+        question = (found.number, self._criteria(), self._counts["closed_periods"])
+        if self._provisional is None or self._provisional[0] != question:
+            self._provisional = question, self._review(found).closed
+        return self._report(self._provisional[1], provisional=True)
+
+    def neighbours(self, word: str, period: str | None = None, n: int = 10) -> Neighbourhood:
+        """Find the words used most like `word`: by default in the last period that has a vector for it."""
+        word_id = self._find_word(word)
+        asked = list(self._periods().values()) if period is None else [self._find_period(period)]
+        for found in reversed(asked):
+            if (count := found.count(word_id)) >= USES_FOR_A_VECTOR:
+                words = self._vocabulary.words
+                nearest = [Neighbour(words[other], round(cos, 4)) for other, cos in found.space().nearest(word_id, n)]
+                label = self._timeline.label(found.number)
+                return Neighbourhood(words[word_id], label, isinstance(found, OpenPeriod), count, nearest)
+        most = max((found.count(word_id) for found in asked), default=0)
+        where = f"at most {most} in any period kept" if period is None else f"{most} in period {period}"
+        raise NotFound(f"{word!r} is too rare: a vector takes {USES_FOR_A_VECTOR} uses in a period, and it has {where}")
+
+    def points(self, word: str) -> list[Point]:
+        """Follow a word through the periods that are kept."""
+        word_id = self._find_word(word)
+        ids = np.array([word_id], np.int32)
+        points = []
+        for label, period in self._periods().items():
+            count, values = period.count(word_id), []
+            if count and isinstance(period, OpenPeriod):
+                values = self._history.measure(period, ids)[0].tolist()
+            elif count and isinstance(period, ClosedPeriod):
+                values = [period.measure(name, ids).item() for name in MEASURES]
+            measures = [None if math.isnan(value) else round(value, 4) for value in values]
+            points.append(Point(label, isinstance(period, OpenPeriod), count, *measures))
+        return points
+
+    def sizes(self) -> dict[str, int]:
+        samples = [*self._history.samples, *(period.sample for period in self._open.values())]
+        return {
+            "words": len(self._vocabulary.ids),
+            "periods": len(self._history.periods),
+            "open_periods": len(self._open),
+            "sampled_tokens": sum(sample.size for sample in samples),
+        }
+
+    def counts(self) -> dict[str, int]:
+        return dict(self._counts)
+
+    def state(self) -> State:
+        return {
+            "recent": list(self._timeline.recent),
+            "vocabulary": self._vocabulary.state(),
+            "history": self._history.state(),
+            "open": [period.state() for period in self._open.values()],
+            "counts": self.counts(),
+        }
+
+    def restore(self, state: State) -> None:
+        """Continue from the `state` of a tracker with the same arguments. This one must have learned nothing."""
+        self._timeline.recent.extend(state["recent"])
+        self._vocabulary.restore(state["vocabulary"])
+        self._history.restore(state["history"])
+        for period in state["open"]:
+            self._start(period["number"]).restore(period)
+        self._counts = dict(state["counts"])
