@@ -185,6 +185,8 @@ def _compact_date(number: float) -> int | None:
 def _from_text(text: str, time_format: str | None, order: DateOrder | None) -> int:
     if time_format is not None and time_format not in _UNITS:
         return _from_pattern(text, time_format)
+    if time_format == "excel":
+        text = text.replace(",", ".")
     if text[4:5] != "-" and (number := _NUMBER.fullmatch(text)):
         if len(text) == 4 and text[0] == "0" and text.isdigit() and time_format is None:
             return _from_datetime(datetime(int(text), 1, 1))
