@@ -79,6 +79,13 @@ def parse_time(value: object, time_format: str | None = None, field: str = "time
 
 def read_time(value: object, time_format: str | None, field: str, order: DateOrder | None) -> int:
     """Do as `parse_time`, for a caller who has seen from other dates whether day or month comes first."""
+    if type(value) is str and time_format is None and value[4:5] == "-":
+        try:
+            moment = datetime.fromisoformat(value)
+            if 1 < moment.year < 9999:
+                return _from_datetime(moment)
+        except ValueError:
+            pass
     try:
         time = _milliseconds(value, time_format, order)
     except AmbiguousTime as error:

@@ -11,7 +11,8 @@ _NO_SUCH_SCHEMA = 40403
 
 
 def is_framed(data: bytes) -> bool:
-    return len(data) >= _FRAME_BYTES and data[0] == 0
+    """An id is a positive 32-bit integer. Asked for any other, a registry may answer as if it were out of order."""
+    return len(data) >= _FRAME_BYTES and data[0] == 0 and int.from_bytes(data[1:_FRAME_BYTES], signed=True) > 0
 
 
 class AvroDecoder:

@@ -99,13 +99,20 @@ class Delimited:
         surely_short = self._limits.event_bytes // 4
         blank = f" \t\r\n{delimiter}"
         lines = self._remaining_lines()
+        one_line: list[str] = []
+        one_line_rows = _reader(iter(one_line.pop, ""), delimiter, strict=True)
         for number, line in lines:
             if len(line) > surely_short and len(line.rstrip("\r\n").encode()) > self._limits.event_bytes:
                 yield number, Broken(too_large(self._limits), line.encode()[: self._limits.event_bytes])
                 skip_rest_of_line(line, lines)
                 continue
             if '"' in line:
-                cells = self._quoted(line, lines)
+                one_line.append(line)
+                cells: list[str] | Broken
+                try:
+                    cells = next(one_line_rows)
+                except (csv.Error, IndexError):  # The reader asked for a second line.
+                    cells = self._quoted(line)
                 if isinstance(cells, Broken):
                     yield number, cells
                     continue
@@ -134,7 +141,7 @@ class Delimited:
         reason = f"the row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has {width}"
         return Broken(InvalidEvent(None, reason), line.rstrip("\r\n").encode())
 
-    def _quoted(self, line: str, lines: Lines) -> list[str] | Broken:
+    def _quoted(self, line: str) -> list[str] | Broken:
         """Read a row that may run over several lines. If its quotes are wrong, only its first line is lost."""
         taken: list[tuple[int, str]] = []
         try:
