@@ -17,7 +17,12 @@ from tailrace.formats.numbers import Numbers, is_number
 Convert = Callable[[str], Any]
 """Gives None for a missing value. Its `InvalidEvent` names no field."""
 
-_MISSING = ("NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N")
+MISSING = frozenset(
+    [
+        *("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"),
+        *("[No author name available]", "[No abstract available]"),  # Scopus
+    ]
+)
 # These are fair labels and ids, so they mean "missing" only where a number or a time belongs.
 _NO_NUMBER = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "None", "none", "na", "n.a.", "NAN", "Null", "nil")
 _TRUE_OR_FALSE = {"true": True, "false": False}
@@ -34,7 +39,7 @@ class Cells:
 
     def __init__(self, missing: Sequence[str] | None, numbers: Numbers) -> None:
         self.numbers = numbers
-        self.missing = frozenset(["", *(_MISSING if missing is None else missing)])
+        self.missing = MISSING if missing is None else frozenset(["", *missing])
         self.no_number = self.missing.union(_NO_NUMBER if missing is None else ())
 
     def text(self, cell: str) -> str | None:

@@ -12,6 +12,20 @@ from tailrace.formats.sources import Source
 Sample = Sequence[tuple[int, Any]]
 """Times as they are written, with their line numbers."""
 
+TIME_NAMES = (
+    "time",
+    "timestamp",
+    "ts",
+    "datetime",
+    "event_time",
+    "created_at",
+    "date",
+    "year",
+    "publication_year",
+    "py",
+)
+"""What files usually call an event's time. Web of Science's name is PY."""
+
 _SERIAL_DAYS = range(10_000, 80_000)  # How spreadsheets count the days from 1927 to 2119.
 
 

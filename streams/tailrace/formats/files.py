@@ -15,16 +15,13 @@ from tailrace.core.times import parse_time
 from tailrace.formats.columns import RowReader, match_columns, paths_for
 from tailrace.formats.delimited import fold
 from tailrace.formats.documents import ObjectDecoder, encode
-from tailrace.formats.file_times import time_reader
+from tailrace.formats.file_times import TIME_NAMES, time_reader
 from tailrace.formats.mapping import TIME, Mapper, Parsed, Wanted, look_up, paths_of
 from tailrace.formats.numbers import AmbiguousNumber
 from tailrace.formats.sources import Broken
 from tailrace.formats.tables import Table
 
-__all__ = ["TIME_NAMES", "EventFile", "Row", "read_original"]
-
-TIME_NAMES = ("time", "timestamp", "ts", "datetime", "event_time", "created_at", "date", "year")
-"""What files usually call an event's time."""
+__all__ = ["EventFile", "Row", "read_original"]
 
 _DECIMAL = "$decimal"
 """A key in the original of a row with decimal commas, where 1.234 alone would be misread."""
