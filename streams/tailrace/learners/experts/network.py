@@ -1,0 +1,255 @@
+"""The star-shaped network: publications in the middle, linked to their authors, keywords and subjects."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tailrace.core.kernels import kernel
+from tailrace.core.state import State
+from tailrace.learners.experts import text
+from tailrace.learners.experts.table import Array, Table
+
+AUTHOR, KEYWORD, SUBJECT, WORD = range(4)
+"""The kinds of attribute. Words, which the paper does not have, serve searches and help to divide large areas."""
+_UNUSED = -1
+_MOST_WORDS = 256
+
+# Ties are whole numbers, so their sums are exact whatever was added and removed on the way. At this scale the
+# total similarity of two million publications still fits 63 bits.
+_TIE_SCALE = 1 << 19
+
+# A publication's links are consecutive: its authors from `start`, keywords and subjects from `topics`, the words of
+# its title and keywords from `words`, and from `untied` the other words of its subjects, which only searches use.
+_PUBLICATION = np.dtype(
+    [("time", "f8"), *((name, "i8") for name in ("start", "topics", "words", "untied", "end")), ("alive", "?")],
+    align=True,
+)
+# `weight` is the paper's link weight, `tie` what it counts for in the hierarchy, `older` the attribute's link before.
+_LINK = np.dtype([("attribute", "i4"), ("row", "i4"), ("older", "i4"), ("tie", "i4"), ("weight", "f4")])
+_ATTRIBUTE = np.dtype([("high_bits", "u8"), ("low_bits", "u8"), ("uses", "i4"), ("newest", "i4"), ("kind", "i1")])
+
+
+class Publication(NamedTuple):
+    """A paper, ticket or pull request. `time` is in Unix seconds."""
+
+    id: str
+    authors: Sequence[str]
+    keywords: Sequence[str] = ()
+    subjects: Sequence[str] = ()
+    title: str = ""
+    time: float = 0.0
+
+
+class Network:
+    """Publications are rows, in order of arrival. A removed row keeps its number and links until `compact`."""
+
+    def __init__(self, author_weight: float, keyword_weight: float, subject_weight: float) -> None:
+        self._weights = np.array([author_weight, keyword_weight, subject_weight, keyword_weight])
+        self.publications = Table(_PUBLICATION)
+        self.links = Table(_LINK)
+        self.attributes = Table(_ATTRIBUTE)
+        self.ids: list[str] = []
+        self.titles: list[str] = []
+        self.names: list[str] = []
+        """Each attribute as it was first spelled."""
+        self.rows: dict[str, int] = {}
+        self.numbers: list[dict[str, int]] = [{}, {}, {}, {}]
+        """For each kind, the number of the attribute that has a given key."""
+        self.latest = -np.inf
+        self._free: list[int] = []
+        self._oldest = 0
+
+    def resolve(self, publication: Publication) -> list[list[int]]:
+        """Return a publication's attributes in the five groups of its links, numbering those that are new."""
+        _, authors, keywords, subjects, title, _ = publication
+        topics = [self._number(KEYWORD, keywords), self._number(SUBJECT, subjects)]
+        if not any(topics):
+            topics[0] = self._number(KEYWORD, text.words(title)[:_MOST_WORDS])
+        tied = self._number(WORD, text.stems(" ".join([title, *keywords]))[:_MOST_WORDS])
+        others = self._number(WORD, text.stems(" ".join(subjects))[:_MOST_WORDS])
+        return [self._number(AUTHOR, authors), *topics, tied, [word for word in others if word not in tied]]
+
+    def add(self, publication: Publication, attributes: list[list[int]]) -> int:
+        """Link a publication to its resolved attributes, and return its row."""
+        numbers = np.array([number for group in attributes for number in group], np.int64)
+        row, start = self.publications.extend(), self.links.extend(len(numbers))
+        counts = np.array([len(group) for group in attributes], np.int64)
+        _link(self.publications.data, self.links.data, self.attributes.data, row, start, numbers, counts, self._weights)
+        self.rows[publication.id] = row
+        self.ids.append(publication.id)
+        self.titles.append("")
+        self.describe(row, publication)
+        return row
+
+    def describe(self, row: int, publication: Publication) -> None:
+        self.titles[row] = publication.title
+        self.publications.data["time"][row] = publication.time
+        self.latest = max(self.latest, float(publication.time))
+
+    def remove(self, row: int) -> None:
+        self.publications.data["alive"][row] = False
+        self.attributes.data["uses"][self.attributes_of(row)] -= 1
+        del self.rows[self.ids[row]]
+        self.ids[row] = self.titles[row] = ""
+
+    def oldest(self) -> int:
+        alive = self.publications.data["alive"]
+        while not alive[self._oldest]:
+            self._oldest += 1
+        return self._oldest
+
+    def attributes_of(self, row: int) -> Array:
+        publication = self.publications.data[row]
+        return self.links.data["attribute"][publication["start"] : publication["end"]]
+
+    def find(self, kind: int, name: str) -> int | None:
+        """Return the number of an attribute, if any publication has it."""
+        number = self.numbers[kind].get(key_of(kind, name))
+        return number if number is not None and self.uses(number) else None
+
+    def uses(self, attribute: int) -> int:
+        return int(self.attributes.data["uses"][attribute])
+
+    def newest_links(self, attribute: int, limit: int) -> Array:
+        """Return the records of an attribute's links, from the last learned back."""
+        newest = int(self.attributes.data["newest"][attribute])
+        return _follow(self.publications.data, self.links.data, newest, min(limit, self.uses(attribute)))
+
+    def compact(self) -> tuple[Array, Array]:
+        """Drop removed rows and unused attributes. Return the rows kept, and the attribute numbers set free."""
+        kept = np.flatnonzero(self.publications.used["alive"])
+        if len(kept) < self.publications.size:
+            self.links.truncate(_close_gaps(self.publications.data, self.links.data, self.attributes.used, kept))
+            self.publications.truncate(len(kept))
+            rows = kept.tolist()
+            self.ids = [self.ids[row] for row in rows]
+            self.titles = [self.titles[row] for row in rows]
+            self.rows = dict(zip(self.ids, range(len(rows)), strict=True))
+            self._oldest = 0
+        return kept, self._free_unused()
+
+    def state(self) -> State:
+        return {
+            "publications": self.publications.state(),
+            "links": self.links.state(),
+            "attributes": self.attributes.state(),
+            "ids": list(self.ids),
+            "titles": list(self.titles),
+            "names": list(self.names),
+            "free": list(self._free),
+            "latest": self.latest if np.isfinite(self.latest) else None,
+        }
+
+    def restore(self, state: State) -> None:
+        self.publications.restore(state["publications"])
+        self.links.restore(state["links"])
+        self.attributes.restore(state["attributes"])
+        self.ids, self.titles, self.names, self._free = (list(state[key]) for key in ("ids", "titles", "names", "free"))
+        self.latest = -np.inf if state["latest"] is None else state["latest"]
+        self.rows = {self.ids[row]: row for row in np.flatnonzero(self.publications.used["alive"]).tolist()}
+        for number, kind in enumerate(self.attributes.used["kind"].tolist()):
+            if kind != _UNUSED:
+                self.numbers[kind][key_of(kind, self.names[number])] = number
+
+    def _number(self, kind: int, names: Iterable[str]) -> list[int]:
+        known = self.numbers[kind]
+        numbers: dict[int, None] = {}
+        for name in names:
+            if key := name if kind == WORD else key_of(kind, name):
+                if (number := known.get(key)) is None:
+                    number = known[key] = self._new_attribute(kind, key, name)
+                numbers[number] = None
+        return list(numbers)
+
+    def _new_attribute(self, kind: int, key: str, name: str) -> int:
+        if not self._free:
+            self._free.append(self.attributes.extend())
+            self.names.append("")
+        number = self._free.pop()
+        self.names[number] = key if kind in (AUTHOR, WORD) else " ".join(name.split())
+        self.attributes.data[number] = (*((0, 0) if kind == AUTHOR else text.signature(key)), 0, -1, kind)
+        return number
+
+    def _free_unused(self) -> Array:
+        kinds = self.attributes.used["kind"]
+        unused = np.flatnonzero((self.attributes.used["uses"] == 0) & (kinds != _UNUSED))
+        for number, kind in zip(unused.tolist(), kinds[unused].tolist(), strict=True):
+            del self.numbers[kind][key_of(kind, self.names[number])]
+            self.names[number] = ""
+            self._free.append(number)
+        self.attributes.data[unused] = (0, 0, 0, -1, _UNUSED)
+        return unused
+
+
+def key_of(kind: int, name: str) -> str:
+    """Authors are ids, in which case matters; words come folded already."""
+    return name.strip() if kind in (AUTHOR, WORD) else text.keyword_key(name)
+
+
+@kernel
+def _link(
+    publications: Array,
+    links: Array,
+    attributes: Array,
+    row: int,
+    start: int,
+    numbers: Array,
+    counts: Array,
+    weights: Array,
+) -> None:
+    publication = publications[row]
+    publication["start"] = start
+    publication["topics"] = start + counts[AUTHOR]
+    publication["end"] = start + len(numbers)
+    publication["untied"] = publication["end"] - counts[-1]
+    publication["words"] = publication["untied"] - counts[WORD]
+    publication["alive"] = True
+    scale = _TIE_SCALE / (weights[AUTHOR] + weights[KEYWORD] + weights[SUBJECT])
+    for offset, number in enumerate(numbers):
+        link, attribute = links[start + offset], attributes[number]
+        kind = attribute["kind"]
+        attribute["uses"] += 1
+        link["attribute"], link["row"], link["older"] = number, row, attribute["newest"]
+        attribute["newest"] = start + offset
+        if start + offset >= publication["untied"]:
+            continue
+        link["weight"] = 0.0 if kind == WORD else weights[kind] / counts[kind]
+        # An author's ties weaken as their work grows. Otherwise each busy sole author becomes an area.
+        shared_among = max(counts[kind], attribute["uses"]) if kind == AUTHOR else counts[kind]
+        link["tie"] = max(1, int(scale * weights[kind] / shared_among))
+
+
+@kernel
+def _follow(publications: Array, links: Array, position: int, count: int) -> Array:
+    found = np.empty(count, links.dtype)
+    filled = 0
+    while filled < count:
+        if publications[links[position]["row"]]["alive"]:
+            found[filled] = links[position]
+            filled += 1
+        position = links[position]["older"]
+    return found
+
+
+@kernel
+def _close_gaps(publications: Array, links: Array, attributes: Array, kept: Array) -> int:
+    for number in range(len(attributes)):
+        attributes[number]["newest"] = -1
+    filled = 0
+    for row, old_row in enumerate(kept):
+        publications[row] = publications[old_row]
+        publication = publications[row]
+        gap = publication["start"] - filled
+        for position in range(publication["start"], publication["end"]):
+            links[filled] = links[position]
+            attribute = attributes[links[filled]["attribute"]]
+            links[filled]["row"], links[filled]["older"] = row, attribute["newest"]
+            attribute["newest"] = filled
+            filled += 1
+        publication["start"] -= gap
+        publication["topics"] -= gap
+        publication["words"] -= gap
+        publication["untied"] -= gap
+        publication["end"] -= gap
+    return filled
