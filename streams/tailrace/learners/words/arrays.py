@@ -1,6 +1,6 @@
 """Array types, and the two values that stand in a run of word ids without being words."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,4 +25,4 @@ def grown(array: _Array, rows: int, fill: int = 0) -> _Array:
         return array
     longer = np.full_like(array, fill, shape=(rows + rows // 4, *array.shape[1:]))
     longer[: len(array)] = array
-    return longer
+    return cast(_Array, longer)

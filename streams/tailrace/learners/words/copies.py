@@ -7,6 +7,7 @@ from tailrace.core.state import State
 from tailrace.learners.words.arrays import GAP, Hashes, Ids
 
 _SHINGLE = 6
+_BASE = np.uint64(0x9E3779B97F4A7C15)
 _MOST_SLOTS = 1 << 19
 
 
@@ -51,20 +52,23 @@ def _with_slots(table: Hashes, wanted: int) -> Hashes:
 
 @kernel
 def _blank_copies(ids: Ids, hashes: Hashes, slots: Hashes, width: int) -> int:
-    copied_until = 0
-    copied = 0
-    for start in range(len(ids)):
-        if start + width <= len(ids):
-            shingle = np.uint64(width)
-            for position in range(start, start + width):
-                shingle = (shingle ^ (shingle >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
-                if ids[position] != GAP:
-                    shingle += hashes[ids[position]]
-            slot = shingle & np.uint64(len(slots) - 1)
-            if slots[slot] == shingle:
-                copied_until = start + width
-            slots[slot] = shingle
-        if start < copied_until:
-            ids[start] = GAP
+    # A shingle's hash is a polynomial in its words' hashes, and so a difference of two running values.
+    running = np.zeros(len(ids) + 1, np.uint64)
+    power = np.uint64(1)
+    for position, word in enumerate(ids):
+        running[position + 1] = running[position] * _BASE + (np.uint64(1) if word == GAP else hashes[word])
+        if position < width:
+            power *= _BASE
+    seen = np.zeros(len(ids), np.bool_)
+    for start in range(len(ids) - width + 1 if width else 0):
+        shingle = running[start + width] - running[start] * power
+        slot = shingle & np.uint64(len(slots) - 1)
+        seen[start], slots[slot] = slots[slot] == shingle, shingle
+    copied = copied_until = 0
+    for position in range(len(ids)):
+        if seen[position]:
+            copied_until = position + width
+        if position < copied_until:
+            ids[position] = GAP
             copied += 1
     return copied

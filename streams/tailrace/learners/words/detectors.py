@@ -6,16 +6,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
-from tailrace.learners.words.arrays import Floats, Ids, Mask
+from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
 from tailrace.learners.words.evidence import Evidence
 
 Detector = Literal["calibrated", "mean-shift", "valley", "variance"]
 SeriesName = Literal["frequency", "pointwise", "cumulative"]
 
-_CLOSER_LOOKS = 200
-_CLOSER_ROUNDS = 12
+_MOST_STUDIED = 200
 _NOISE_FLOOR = 0.003
-_WORDS_FOR_A_NORM = 50
+_COMMONEST = 20
 _PERMUTATIONS = 1000
 
 
@@ -30,13 +29,13 @@ class Verdicts(NamedTuple):
 
 def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: float) -> Verdicts:
     """Flag the words whose contexts moved further than chance, and than the language as a whole, would take them."""
-    observed, chance = evidence.effects(words, rounds=1)
+    observed, chance = evidence.glance(words)
     effects, noise = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
-    drift = max(0.0, float(np.median(effects))) if len(words) >= _WORDS_FOR_A_NORM else 0.0
+    drift = _typical(effects, evidence.counts[words])
 
-    # A few deals rank the words; the tail of the leaders' chance distribution takes many more.
-    leaders = np.argsort((drift - effects) / (noise + _NOISE_FLOOR), kind="stable")[:_CLOSER_LOOKS]
-    observed, chance = evidence.effects(words[leaders], _CLOSER_ROUNDS)
+    leaders = np.argsort((drift - effects) / (noise + _NOISE_FLOOR), kind="stable")[:_MOST_STUDIED]
+    leaders = leaders[(effects - drift > noise)[leaders]]
+    observed, chance = evidence.study(words[leaders])
     effects[leaders], noise[leaders] = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
     effects -= drift
 
@@ -44,6 +43,17 @@ def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: 
     bar = _critical_values(chance, false_alarms / max(1, len(words))) * noise[leaders]
     changed[leaders] = effects[leaders] > np.maximum(bar, min_effect)
     return Verdicts(words, effects / (noise + _NOISE_FLOOR), np.clip(effects, 0, 1), changed)
+
+
+def _typical(effects: Floats, counts: Counts) -> Floats:
+    """Return the median effect among words of like frequency: a change of genre moves the commonest words most."""
+    typical = np.zeros_like(effects)
+    if len(effects) >= 2 * _COMMONEST:
+        by_count = np.argsort(-counts, kind="stable")
+        edges = [_COMMONEST * 3**band for band in range(10) if 2 * _COMMONEST * 3**band <= len(effects)]
+        for band in np.split(by_count, edges):
+            typical[band] = max(0.0, float(np.median(effects[band])))
+    return typical
 
 
 def _critical_values(chance: Floats, probability: float) -> Floats:

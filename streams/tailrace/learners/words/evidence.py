@@ -11,6 +11,9 @@ from tailrace.learners.words.arrays import END, Counts, Floats, Hashes, Ids
 from tailrace.learners.words.vectors import COMMON
 
 _FEWEST_DOCUMENTS = 3
+_DOCUMENTS_AT_A_GLANCE = 100
+_DOCUMENTS_IN_A_STUDY = 300
+_ROUNDS_IN_A_STUDY = 12
 _CONTEXTS_SHOWN = 8
 
 
@@ -25,25 +28,36 @@ class Evidence:
     """`samples` holds the period in question and then earlier ones, newest first. A word draws on `depths[word]`."""
 
     def __init__(self, samples: Sequence[Ids], depths: Ids, hashes: Hashes, window: int) -> None:
-        tokens = np.concatenate(samples)
-        ends = np.cumsum([len(sample) for sample in samples])
-        self._counts = _count(tokens, len(depths))
-        self._uses = shift.find_uses(tokens, ends, depths, self._counts)
+        self._tokens = np.concatenate(samples)
+        self._ends = np.cumsum([len(sample) for sample in samples])
+        self._depths = depths
         self._hashes = hashes
         self._window = window
-        self._scratch = np.zeros(len(depths), np.int32)
+        self._scratch = np.full(len(depths), -1, np.int32)
+        self.counts = _count(self._tokens, len(depths))
+        self._uses = shift.find_uses(self._tokens, self._ends, depths, self.counts, _DOCUMENTS_AT_A_GLANCE)
 
     def comparable(self, min_count: int) -> Ids:
         """Return the words with enough uses, in enough documents, both in the period and before it."""
         uses = self._uses
         documents = np.minimum(uses.documents_now, uses.documents_before)
         count = np.minimum(uses.splits - uses.starts, uses.ends - uses.splits)
-        enough = (count >= min_count) | (documents >= shift.MOST_DOCUMENTS_NOW)
+        enough = (count >= min_count) | (documents == _DOCUMENTS_AT_A_GLANCE)
         return np.flatnonzero(enough & (documents >= _FEWEST_DOCUMENTS)).astype(np.int32)
 
-    def effects(self, words: Ids, rounds: int) -> tuple[Floats, Floats]:
-        """Return each word's effect, and a row of the effects that chance gave it."""
-        dealt = shift.effects(self._uses, words, self._hashes, self._window, rounds)
+    def glance(self, words: Ids) -> tuple[Floats, Floats]:
+        """Return each word's effect, and a row of the effects that chance gave it. It is rough, but cheap."""
+        return self._effects(self._uses, words, rounds=1)
+
+    def study(self, words: Ids) -> tuple[Floats, Floats]:
+        """Do as `glance` does, with more documents and enough chance effects to show the shape of their tail."""
+        depths = np.zeros_like(self._depths)
+        depths[words] = self._depths[words]
+        uses = shift.find_uses(self._tokens, self._ends, depths, self.counts, _DOCUMENTS_IN_A_STUDY)
+        return self._effects(uses, words, _ROUNDS_IN_A_STUDY)
+
+    def _effects(self, uses: shift.Uses, words: Ids, rounds: int) -> tuple[Floats, Floats]:
+        dealt = shift.effects(uses, words, self._hashes, self._window, rounds)
         return dealt[:, 0, 0], dealt[:, :, 1:].reshape(len(words), rounds * (shift.DEALS - 1))
 
     def explain(self, word: int) -> Explanation:
@@ -56,18 +70,16 @@ class Evidence:
         excess = np.bincount(table.columns, is_now) - share * documents
         surprise = excess / np.sqrt((documents + 4) * share * (1 - share))
         # Function words shift too, but tell a reader little.
-        interest = np.minimum(1, COMMON * len(self._uses.tokens) / self._counts[table.contexts]) ** 0.25
+        interest = np.minimum(1, COMMON * len(self._tokens) / self.counts[table.contexts]) ** 0.25
         order = np.argsort(surprise * interest, kind="stable")
         gained = table.contexts[order[(surprise[order] > 1) & (documents[order] > 1)][::-1][:_CONTEXTS_SHOWN]].tolist()
         lost = table.contexts[order[(surprise[order] < -1) & (documents[order] > 1)][:_CONTEXTS_SHOWN]].tolist()
         return Explanation(gained, lost, self._example(word, gained))
 
     def _example(self, word: int, gained: list[int]) -> list[int]:
-        uses, window = self._uses, self._window
+        uses = self._uses
         positions = uses.positions[uses.starts[word] : uses.splits[word]]
-        spans = uses.tokens.take(positions[:, None] + np.arange(-window, window + 1), mode="wrap")
-        for side in (spans[:, window:], spans[:, window::-1]):
-            side[np.logical_or.accumulate(side == END, axis=1)] = END
+        spans = shift.windows(uses.tokens, positions, self._window)
         richness = (spans == np.array(gained, np.int32)[:, None, None]).any(axis=2).sum(axis=0)
         best = spans[np.argmax(richness + (spans >= 0).mean(axis=1) ** 4 * 2)]
         example: list[int] = best[best != END].tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from tailrace.learners.words import detectors
 from tailrace.learners.words.arrays import GAP, Floats, Ids
 from tailrace.learners.words.detectors import Detector, SeriesName, Verdicts
-from tailrace.learners.words.evidence import Evidence
+from tailrace.learners.words.evidence import Evidence, Explanation
 from tailrace.learners.words.history import History
 from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
 from tailrace.learners.words.results import Change
@@ -15,6 +15,7 @@ from tailrace.learners.words.vectors import quantised
 from tailrace.learners.words.vocabulary import Vocabulary
 
 CHANGES_KEPT = 100
+_ALWAYS_EXPLAINED = 25
 
 
 class Criteria(NamedTuple):
@@ -92,7 +93,8 @@ class Review:
         alerts = 0
         for index, before, after in zip(top, detectors.previous(series), series[:, -1], strict=True):
             word = int(verdicts.words[index])
-            explanation = self._evidence.explain(word)
+            notable = verdicts.changed[index] or len(closed.changes) < _ALWAYS_EXPLAINED
+            explanation = self._evidence.explain(word) if notable else Explanation([], [], [])
             gained = self._spell(explanation.gained)
             alert = bool(verdicts.changed[index]) and alerts < criteria.max_alerts and not self._goes_on(word, gained)
             alerts += alert

@@ -14,8 +14,6 @@ from tailrace.learners.words.arrays import END, Counts, Floats, Hashes, Ids
 
 DEALS = 16
 """Divisions of the documents that are scored side by side, in SIMD lanes. The first is the true one."""
-MOST_DOCUMENTS_NOW = 300
-_MOST_DOCUMENTS_BEFORE = 600
 _MOST_USES_IN_DOCUMENT = 32
 _SMOOTHING = 4.0
 
@@ -47,14 +45,17 @@ class Tally(NamedTuple):
 
 
 @kernel
-def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts) -> Uses:
-    """Locate each word's uses in the first `depths[word]` periods of `tokens`, which hold it `counts[word]` times."""
+def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, most_documents: int) -> Uses:
+    """Locate each word's uses in the first `depths[word]` periods of `tokens`, which hold it `counts[word]` times.
+
+    They come from at most `most_documents` of the first period, and twice as many of the others.
+    """
     words = len(depths)
     starts = np.zeros(words, np.int64)
     size = 0
     for word in range(words):
         starts[word] = size
-        size += counts[word] if depths[word] else 0
+        size += min(counts[word], 3 * most_documents * _MOST_USES_IN_DOCUMENT) if depths[word] else 0
     splits, ends = starts.copy(), starts.copy()
     positions, documents = np.empty(size, np.int32), np.empty(size, np.int32)
     now, before = np.zeros(words, np.int32), np.zeros(words, np.int32)
@@ -68,9 +69,9 @@ def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts) -> 
             continue
         if last_document[word] != document:
             last_document[word], allowance[word] = document, _MOST_USES_IN_DOCUMENT
-            if period == 0 and now[word] < MOST_DOCUMENTS_NOW:
+            if period == 0 and now[word] < most_documents:
                 now[word] += 1
-            elif period > 0 and before[word] < _MOST_DOCUMENTS_BEFORE:
+            elif period > 0 and before[word] < 2 * most_documents:
                 before[word] += 1
             else:
                 allowance[word] = 0
@@ -83,39 +84,53 @@ def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts) -> 
 
 
 @kernel
+def windows(tokens: Ids, positions: Ids, window: int) -> Ids:
+    """Return the tokens around each position, with `END` for those in other documents."""
+    spans = np.full((len(positions), 2 * window + 1), END, np.int32)
+    # Copying first, with no branch on what is read, lets the processor overlap the cache misses.
+    for use, position in enumerate(positions):
+        for near in range(max(0, position - window), min(len(tokens), position + window + 1)):
+            spans[use, np.uint32(near - position + window)] = tokens[np.uint32(near)]
+    for use in range(len(positions)):
+        left = right = 0
+        for distance in range(1, window + 1):
+            left = spans[use, window - distance] = END if left == END else spans[use, window - distance]
+            right = spans[use, window + distance] = END if right == END else spans[use, window + distance]
+    return spans
+
+
+@kernel
 def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
-    """Count a word's contexts in each document. `column_of` is scratch space: a zero for every word."""
-    tokens, first, last = uses.tokens, uses.starts[word], uses.ends[word]
-    most = 2 * window * (last - first)
-    contexts, latest_cell = np.empty(most, np.int32), np.empty(most, np.int32)
-    rows, columns, values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.float32)
-    width = cells = 0
-    while first < last:
-        row, row_start, following = uses.documents[first], cells, first
-        while following < last and uses.documents[following] == row:
-            following += 1
+    """Count a word's contexts in each document. `column_of` is scratch space: -1 for every word."""
+    spans = windows(uses.tokens, uses.positions[uses.starts[word] : uses.ends[word]], window)
+    documents = uses.documents[uses.starts[word] : uses.ends[word]]
+    repeats = np.zeros(len(documents), np.float32)
+    for document in documents:
+        repeats[document] += 1
+    contexts, rows, columns = np.empty_like(spans.ravel()), np.empty_like(spans.ravel()), np.empty_like(spans.ravel())
+    latest_cell, values = np.full(spans.size, -1, np.int32), np.zeros(spans.size, np.float32)
+    width = cells = row_start = 0
+    for use, row in enumerate(documents):
+        if use and row != documents[use - 1]:
+            row_start = cells
         # A document that repeats the word says more than one that does not, but less than so many documents.
-        weight = np.float32(1 / np.sqrt(following - first))
-        for use in range(first, following):
-            for step in (-1, 1):
-                for distance in range(1, window + 1):
-                    context = tokens[uses.positions[use] + step * distance]  # Index -1 is an END too.
-                    if context == END:
-                        break
-                    if context < 0 or context == word:
-                        continue
-                    column = column_of[context] - 1
-                    if column < 0:
-                        column, width = width, width + 1
-                        contexts[column], column_of[context] = context, width
-                    elif latest_cell[column] >= row_start:
-                        values[latest_cell[column]] += weight
-                        continue
-                    rows[cells], columns[cells], values[cells], latest_cell[column] = row, column, weight, cells
-                    cells += 1
-        first = following
-    for column in range(width):
-        column_of[contexts[column]] = 0
+        weight = np.float32(1) / np.sqrt(repeats[row])
+        for offset in range(spans.shape[1]):
+            context = spans[use, offset]
+            if context < 0 or context == word:
+                continue
+            # Whether the column or the cell is new cannot be predicted, so both are computed without a branch.
+            known = column_of[np.uint32(context)]
+            column = np.uint32(known + (known < 0) * (width + 1))
+            width += known < 0
+            latest = latest_cell[column]
+            cell = np.uint32(latest + (latest < row_start) * (cells - latest))
+            cells += latest < row_start
+            column_of[np.uint32(context)], contexts[column], latest_cell[column] = column, context, cell
+            rows[cell], columns[cell] = row, column
+            values[cell] += weight
+    for context in contexts[:width]:
+        column_of[context] = -1
     return Tally(contexts[:width], rows[:cells], columns[:cells], values[:cells])
 
 
@@ -123,7 +138,7 @@ def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
 def effects(uses: Uses, words: Ids, hashes: Hashes, window: int, rounds: int) -> Floats:
     """Return each word's effects, indexed by word, round and deal. Deal 0 of every round is the true one."""
     result = np.zeros((len(words), rounds, DEALS), np.float32)
-    column_of = np.zeros(len(uses.starts), np.int32)
+    column_of = np.full(len(uses.starts), -1, np.int32)
     for index, word in enumerate(words):
         table, totals, squares = _shared_contexts(tally(uses, word, window, column_of))
         now, before = uses.documents_now[word], uses.documents_before[word]
@@ -137,18 +152,18 @@ def effects(uses: Uses, words: Ids, hashes: Hashes, window: int, rounds: int) ->
 def _shared_contexts(table: Tally) -> tuple[Tally, Floats, Floats]:
     """Pool the contexts that only one document has in column 0, and sum each column's values and squares."""
     cells_in = np.zeros(len(table.contexts), np.int32)
-    for column in table.columns:
-        cells_in[column] += 1
+    for old_column in table.columns:
+        cells_in[np.uint32(old_column)] += 1
     new_column = np.empty_like(cells_in)
     width = 1
     for column, cells in enumerate(cells_in):
-        new_column[column] = width if cells > 1 else 0
+        new_column[column] = width * (cells > 1)
         width += cells > 1
     totals, squares = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for cell, value in enumerate(table.values):
-        column = table.columns[cell] = new_column[table.columns[cell]]
-        totals[column] += value
-        squares[column] += value * value
+        place = table.columns[cell] = np.uint32(new_column[np.uint32(table.columns[cell])])
+        totals[place] += value
+        squares[place] += value * value
     return table, totals, squares
 
 
@@ -172,10 +187,10 @@ def _score(table: Tally, totals: Floats, squares: Floats, is_now: Floats, out: F
     one, zero = np.float32(1), np.float32(0)
     sums = np.zeros((len(totals), 2, DEALS), np.float32)
     for cell, value in enumerate(table.values):
-        row, column = np.uint32(table.rows[cell]), np.uint32(table.columns[cell])
+        row, place = np.uint32(table.rows[cell]), np.uint32(table.columns[cell])
         for lane in range(is_now.shape[1]):
-            sums[column, 0, lane] += value * is_now[row, lane]
-            sums[column, 1, lane] += value * value * is_now[row, lane]
+            sums[place, 0, lane] += value * is_now[row, lane]
+            sums[place, 1, lane] += value * value * is_now[row, lane]
     share, top_gain, top_loss = np.zeros_like(out), np.zeros_like(out), np.zeros_like(out)
     everything = totals.sum()
     for column in range(len(totals)):

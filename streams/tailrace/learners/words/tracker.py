@@ -17,7 +17,7 @@ from tailrace.learners.words.results import Neighbour, Neighbourhood, Point, Rep
 from tailrace.learners.words.review import Criteria, Review
 from tailrace.learners.words.sample import Sample
 from tailrace.learners.words.timeline import WITNESSES, PeriodLength, Timeline, to_milliseconds
-from tailrace.learners.words.tokens import tokenize
+from tailrace.learners.words.tokens import Tokens, tokenize
 from tailrace.learners.words.vocabulary import Vocabulary
 
 _MOST_OPEN_PERIODS = 8
@@ -52,23 +52,22 @@ class WordTracker:
     grace: float = 3600
     stop_words: Collection[str] = ()
     window: int = 5
-    dimensions: int = 384
+    dimensions: int = 256
     detector: Detector = "calibrated"
     series: SeriesName = "pointwise"
     min_count: int = 10
     min_effect: float = 0.03
     false_alarms: float = 0.01
     variance_factor: float = 2
-    max_alerts: int = 25
+    max_alerts: int = 50
     max_words: int = 50_000
     max_periods: int = 30
     sample_tokens: int = 2_000_000
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._stop_words = frozenset(word for entry in self.stop_words for word in tokenize(entry))
         self._timeline = Timeline(self.period)
-        self._vocabulary = Vocabulary(self.max_words, self.seed)
+        self._vocabulary = Vocabulary(self.max_words, self.stop_words)
         self._history = History(self.dimensions, self.max_periods, self.sample_tokens, self.seed)
         self._open: dict[int, OpenPeriod] = {}
         self._counts = dict.fromkeys(
@@ -80,18 +79,16 @@ class WordTracker:
         """Learn a document of `time` (a date, or Unix milliseconds), and report the periods that this closes."""
         milliseconds = time if isinstance(time, int) else to_milliseconds(time)
         number = self._timeline.period_of(milliseconds)
-        words = tokenize(text)
-        if self._stop_words:
-            words = [word for word in words if word not in self._stop_words]
-        self._counts["tokens"] += len(words)
+        tokens = self._vocabulary.read(text)
+        self._counts["tokens"] += len(tokens.hashes)
         self._provisional = None
         if self._history.has_closed(number):
             self._counts["late_documents"] += 1
             if number == self._history.periods[-1].number:
-                self._history.learn_late(self._encode(words), self._vocabulary.hashes)
+                self._history.learn_late(self._encode(tokens), self._vocabulary.hashes)
             return []
         period = self._open.get(number) or self._start(number)
-        self._counts["copied_tokens"] += period.learn(self._encode(words), self._vocabulary, self.window)
+        self._counts["copied_tokens"] += period.learn(self._encode(tokens), self._vocabulary, self.window)
         self._timeline.recent.append(milliseconds)
         if len(self._open) == 1:
             return []
@@ -101,21 +98,18 @@ class WordTracker:
         """Close every open period, because the stream has ended."""
         return self._close(list(self._open))
 
-    def _encode(self, words: list[str]) -> Ids:
+    def _encode(self, tokens: Tokens) -> Ids:
         vocabulary = self._vocabulary
-        ids = vocabulary.look_up(words)
-        if not (new := vocabulary.missing(ids)):
-            return ids
-        if len(new) > vocabulary.room and len({words[position] for position in new}) > vocabulary.room:
+        ids, missing = vocabulary.look_up(tokens)
+        if not vocabulary.has_room(missing) and not vocabulary.has_room(len(np.unique(tokens.hashes[ids == GAP]))):
             gone = vocabulary.evict()
             self._counts["evicted_words"] += int(gone.sum())
             self._history.forget(gone)
             for period in self._open.values():
                 period.forget(gone)
-            ids = vocabulary.look_up(words)
-            new = vocabulary.missing(ids)
-        for position in new:
-            ids[position] = vocabulary.add(words[position])
+            ids, missing = vocabulary.look_up(tokens)
+        if missing:
+            vocabulary.add(tokens, ids)
         return ids
 
     def _start(self, number: int) -> OpenPeriod:
@@ -173,16 +167,16 @@ class WordTracker:
         return periods[label]
 
     def _find_word(self, word: str) -> int:
-        tokens = tokenize(word)
-        if len(tokens) != 1:
-            raise NotFound(f"{word!r} is not one word: it is read as {tokens or 'a number, a link or punctuation'}")
-        if tokens[0] in self._stop_words:
+        words, tokens = tokenize(word), self._vocabulary.read(word)
+        if len(words) != 1:
+            raise NotFound(f"{word!r} is not one word: it is read as {words or 'a number, a link or punctuation'}")
+        if not len(tokens.hashes):
             raise NotFound(f"{word!r} is a stop word")
-        word_id = self._vocabulary.ids.get(tokens[0], GAP)
-        if word_id == GAP:
+        [word_id], missing = self._vocabulary.look_up(tokens)
+        if missing:
             evicted = f", or too seldom to stay among the {self.max_words} words kept"
             raise NotFound(f"{word!r} has not been seen{evicted if self._counts['evicted_words'] else ''}")
-        return word_id
+        return int(word_id)
 
     def changes(self, period: str | None = None) -> Report:
         """Report a period: by default the last closed one. That of an open period is provisional."""
@@ -227,7 +221,7 @@ class WordTracker:
     def sizes(self) -> dict[str, int]:
         samples = [*self._history.samples, *(period.sample for period in self._open.values())]
         return {
-            "words": len(self._vocabulary.ids),
+            "words": len(self._vocabulary),
             "periods": len(self._history.periods),
             "open_periods": len(self._open),
             "sampled_tokens": sum(sample.size for sample in samples),

@@ -11,7 +11,7 @@ from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mas
 
 COMMON = 0.001
 """The share of all tokens above which a context word weighs less than 1."""
-_NON_ZEROS = 8
+_NON_ZEROS = 4
 
 
 class VectorTable:

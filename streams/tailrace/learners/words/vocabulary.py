@@ -1,12 +1,13 @@
 """The words that are known, each with a small id and a stable hash."""
 
-import hashlib
-from itertools import repeat
+from collections.abc import Iterable
 
 import numpy as np
 
+from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.words.arrays import GAP, Counts, Hashes, Ids, Mask, grown
+from tailrace.learners.words.tokens import Tokens, scan
 
 _EVICTED_SHARE = 0.2
 _FADING = 0.8
@@ -15,30 +16,46 @@ _FADING = 0.8
 class Vocabulary:
     """At most `capacity` words. The ids of evicted words are given out again."""
 
-    def __init__(self, capacity: int, seed: int) -> None:
+    def __init__(self, capacity: int, stop_words: Iterable[str]) -> None:
         self.capacity = capacity
-        self.ids: dict[str, int] = {}
         self.words: list[str] = []
         """By id; empty where the id is free."""
         self.hashes: Hashes = np.zeros(0, np.uint64)
         self.uses: Counts = np.zeros(0, np.int64)
         """Counts that fade at each eviction, so that words which were once common can go too."""
         self._free: list[int] = []
-        self._salt = b"%d " % seed
+        self._slots: Ids = np.full(64, GAP, np.int32)
+        self._stop_hashes: Hashes = np.sort(scan(" ".join(stop_words)).hashes)
 
-    def look_up(self, words: list[str]) -> Ids:
-        return np.fromiter(map(self.ids.get, words, repeat(GAP)), np.int32, len(words))
+    def __len__(self) -> int:
+        return len(self.words) - len(self._free)
 
-    @staticmethod
-    def missing(ids: Ids) -> list[int]:
-        """Return the positions at which `look_up` found no word."""
-        positions: list[int] = (ids == GAP).nonzero()[0].tolist()
-        return positions
+    def read(self, text: str) -> Tokens:
+        """Return the tokens of a text that are not stop words."""
+        tokens = scan(text)
+        if not len(self._stop_hashes):
+            return tokens
+        nearest = self._stop_hashes.take(self._stop_hashes.searchsorted(tokens.hashes), mode="clip")
+        kept = nearest != tokens.hashes
+        return Tokens(tokens.text, tokens.spans[kept], tokens.hashes[kept])
 
-    def add(self, word: str) -> int:
-        """Return a word's id, which is new if need be, or `GAP` if there is no room."""
-        if word in self.ids or not self.room:
-            return self.ids.get(word, GAP)
+    def look_up(self, tokens: Tokens) -> tuple[Ids, int]:
+        """Return the id of each token, `GAP` for those not known, and the number of those."""
+        return _look_up(tokens.hashes, self._slots, self.hashes)
+
+    def has_room(self, words: int) -> bool:
+        return len(self) + words <= self.capacity
+
+    def add(self, tokens: Tokens, ids: Ids) -> None:
+        """Take in new words for as long as there is room, and fill the gaps in `ids` with them."""
+        added: dict[str, int] = {}
+        for position in (ids == GAP).nonzero()[0].tolist():
+            word = tokens.word(position)
+            if word not in added and self.has_room(1):
+                added[word] = self._enter(word, tokens.hashes[position])
+            ids[position] = added.get(word, GAP)
+
+    def _enter(self, word: str, word_hash: np.uint64) -> int:
         if self._free:
             word_id = self._free.pop()
             self.words[word_id] = word
@@ -46,25 +63,31 @@ class Vocabulary:
             word_id = len(self.words)
             self.words.append(word)
             self.hashes, self.uses = grown(self.hashes, word_id + 1), grown(self.uses, word_id + 1)
-        self.ids[word] = word_id
-        self.hashes[word_id] = int.from_bytes(hashlib.blake2b(self._salt + word.encode(), digest_size=8).digest())
+        self.hashes[word_id] = word_hash
+        _insert(word_id, self._slots, self.hashes)
+        if 3 * len(self.words) > len(self._slots):
+            self._index()
         return word_id
 
-    @property
-    def room(self) -> int:
-        return self.capacity - len(self.ids)
+    def _known(self) -> Ids:
+        return np.setdiff1d(np.arange(len(self.words), dtype=np.int32), np.array(self._free, np.int32))
+
+    def _index(self) -> None:
+        self._slots = np.full(max(64, 1 << (4 * len(self.words)).bit_length()), GAP, np.int32)
+        for word_id in self._known().tolist():
+            _insert(word_id, self._slots, self.hashes)
 
     def evict(self) -> Mask:
         """Forget the least used words, and return which ids they had."""
-        known = np.array(sorted(self.ids.values()), np.int32)
+        known = self._known()
         excess = max(0, len(known) - int(self.capacity * (1 - _EVICTED_SHARE)))
         rarest = known[np.argsort(self.uses[known], kind="stable")[:excess]]
         for word_id in rarest.tolist():
-            del self.ids[self.words[word_id]]
             self.words[word_id] = ""
             self._free.append(word_id)
         self.uses[rarest] = 0
-        self.uses = (self.uses * _FADING).astype(np.int64)
+        self.uses = np.ceil(self.uses * _FADING).astype(np.int64)
+        self._index()
         gone = np.zeros(len(self.words), np.bool_)
         gone[rarest] = True
         return gone
@@ -77,4 +100,27 @@ class Vocabulary:
     def restore(self, state: State) -> None:
         self.words, self._free = list(state["words"]), list(state["free"])
         self.hashes, self.uses = state["hashes"], state["uses"]
-        self.ids = {word: word_id for word_id, word in enumerate(self.words) if word}
+        self._index()
+
+
+@kernel
+def _look_up(wanted: Hashes, slots: Ids, hashes: Hashes) -> tuple[Ids, int]:
+    ids = np.empty(len(wanted), np.int32)
+    last = np.uint64(len(slots) - 1)
+    missing = 0
+    for position, word_hash in enumerate(wanted):
+        slot = word_hash & last
+        while slots[slot] != GAP and hashes[slots[slot]] != word_hash:
+            slot = (slot + np.uint64(1)) & last
+        ids[position] = slots[slot]
+        missing += slots[slot] == GAP
+    return ids, missing
+
+
+@kernel
+def _insert(word_id: int, slots: Ids, hashes: Hashes) -> None:
+    last = np.uint64(len(slots) - 1)
+    slot = hashes[word_id] & last
+    while slots[slot] != GAP:
+        slot = (slot + np.uint64(1)) & last
+    slots[slot] = word_id
