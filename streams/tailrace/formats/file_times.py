@@ -37,7 +37,7 @@ def time_reader(
         return lambda value: read_time(value, time_format, TIME, None)
     numbers = [number for _, value in sample if (number := as_number(value)) is not None]
     if 2 * len(numbers) > len(sample):
-        return _number_reader(source, sample, statistics.median(numbers))
+        return _number_reader(source, sample, statistics.median_low(numbers))
     order = _settle_order(source, sample, every_time)
     return lambda value: read_time(value, None, TIME, order)
 
@@ -61,8 +61,8 @@ def _number_reader(source: Source, sample: Sample, median: float) -> Callable[[A
         raise source.error(f"{TIME}: {value!r:.40} {doubt}", line)
     if 1400 <= median <= 2200:
         return _read_year
-    if 0 <= median < _SERIAL_DAYS.start:
-        # Seconds since the start of a recording, which do not turn into years on reaching 1000.
+    if 0 <= median < 10**8 and (median < 10**7 or parse_time(median) == round(median * 1000)):
+        # Seconds since the start of a recording, which do not turn into a year at 2024 or a date at 20240315.
         return lambda value: read_time(value, "unix", TIME, None)
     return _read_unix
 

@@ -59,7 +59,11 @@ def read_number(cell: str, mark: Mark) -> Number | None:
 
 
 def is_number(cell: str) -> bool:
-    return cell.isdecimal() or read_number(cell, ".") is not None or read_number(cell, ",") is not None
+    return (
+        cell.removeprefix("-").replace(".", "", 1).isdecimal()
+        or read_number(cell, ".") is not None
+        or read_number(cell, ",") is not None
+    )
 
 
 def mark_shown(cell: str) -> Mark | None:
