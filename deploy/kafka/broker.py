@@ -1,0 +1,90 @@
+"""Run one Apache Kafka node on loopback, from its makers' jars. Needs Java 17 or later, and Maven."""
+
+import argparse
+import base64
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def missing_tools() -> list[str]:
+    return [tool for tool in ("java", "mvn") if shutil.which(tool) is None]
+
+
+def java(main_class: str, *arguments: str) -> list[str]:
+    """Return the command that runs one of Kafka's programs, fetching the jars the first time."""
+    pom, listing = HERE / "pom.xml", HERE / "target" / "classpath"
+    if not listing.exists() or listing.stat().st_mtime < pom.stat().st_mtime:
+        print("Fetching Apache Kafka with Maven...", file=sys.stderr)
+        partial = listing.with_suffix(f".{os.getpid()}")
+        goal = ["dependency:build-classpath", f"-Dmdep.outputFile={partial}"]
+        subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", str(pom), *goal], check=True)
+        partial.replace(listing)
+    logging = f"-Dlog4j2.configurationFile={HERE / 'log4j2.properties'}"
+    return ["java", "-Xmx1g", "-XX:+UseSerialGC", logging, "-cp", listing.read_text(), main_class, *arguments]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def prepare(folder: Path, port: int, sasl_port: int | None = None, users: Mapping[str, str] = {}) -> Sequence[str]:
+    """Write the settings, format the storage if it is new, and return the command that runs the broker."""
+    controller = f"127.0.0.1:{free_port()}"
+    listeners = f"PLAINTEXT://127.0.0.1:{port}" + (f",SASL_PLAINTEXT://127.0.0.1:{sasl_port}" if sasl_port else "")
+    settings = {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "controller.quorum.voters": f"1@{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "listeners": f"{listeners},CONTROLLER://{controller}",
+        "advertised.listeners": listeners,
+        "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
+        "sasl.enabled.mechanisms": "SCRAM-SHA-256",
+        "listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": (
+            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        ),
+        "log.dirs": folder / "logs",
+        "offsets.topic.replication.factor": 1,
+        "offsets.topic.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+        "transaction.state.log.num.partitions": 1,
+        "share.coordinator.state.topic.replication.factor": 1,
+        "share.coordinator.state.topic.min.isr": 1,
+        "min.insync.replicas": 1,
+        "group.initial.rebalance.delay.ms": 0,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    properties = folder / "server.properties"
+    properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    if not (folder / "logs" / "meta.properties").exists():
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        accounts = [f"--add-scram=SCRAM-SHA-256=[name={name},password={word}]" for name, word in users.items()]
+        options = [f"--cluster-id={cluster}", f"--config={properties}", *accounts]
+        subprocess.run(java("kafka.tools.StorageTool", "format", *options), check=True, stdout=subprocess.DEVNULL)
+    return java("kafka.Kafka", str(properties))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=9092)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that keeps the topics")
+    options = parser.parse_args()
+    if missing := missing_tools():
+        sys.exit(f"Apache Kafka needs Java 17 or later and Maven. Not found: {', '.join(missing)}.")
+    command = prepare(options.data.resolve(), options.port)
+    print(f"Starting Kafka on 127.0.0.1:{options.port} with its data in {options.data}. Ctrl-C stops it.", flush=True)
+    os.execvp(command[0], list(command))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""API keys."""
+
+import hashlib
+import hmac
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import SecretStr
+
+from tailrace.runtime.settings import ApiKeys
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+class Access:
+    """`read` and `write` are route dependencies. With no key configured, both let everyone in."""
+
+    def __init__(self, keys: ApiKeys) -> None:
+        self._writers = _digests(keys.write)
+        self._readers = _digests(keys.read) + self._writers
+
+    async def read(self, bearer: _Bearer) -> None:
+        if self._readers and not _among(bearer, self._readers):
+            raise HTTPException(401, "Send an API key as `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"})
+
+    async def write(self, request: Request, bearer: _Bearer) -> None:
+        await self.read(bearer)
+        if self._readers and not _among(bearer, self._writers):
+            raise HTTPException(403, "This key may only read.")
+        # Any page that the user opens could otherwise post to a node on their machine.
+        origin = request.headers.get("origin")
+        if not self._readers and origin and origin.partition("://")[2] != request.headers.get("host"):
+            raise HTTPException(403, "A page of another site may not write to a node that has no API keys.")
+
+
+def _digests(keys: list[SecretStr]) -> list[bytes]:
+    return [hashlib.sha256(key.get_secret_value().encode()).digest() for key in keys]
+
+
+def _among(bearer: HTTPAuthorizationCredentials | None, digests: list[bytes]) -> bool:
+    """Compare with every key, as hashes, so that the time taken shows neither a key's text nor its length."""
+    given = hashlib.sha256(bearer.credentials.encode("latin-1") if bearer else b"").digest()
+    return sum(hmac.compare_digest(given, known) for known in digests) > 0

@@ -1,0 +1,60 @@
+"""Routes for probes and Prometheus. They need no key, and show no data."""
+
+import asyncio
+from typing import Any
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from tailrace.kinds.base import Answer
+from tailrace.runtime.replica import ShardState
+from tailrace_services.api.metrics import Metrics
+from tailrace_services.node.node import Node
+from tailrace_services.status import summarise
+
+
+class Health(Answer):
+    ok: bool
+    broker: bool
+    """Whether the broker answers."""
+    pipelines: dict[str, ShardState]
+
+
+def health_routes(node: Node, metrics: Metrics) -> APIRouter:
+    router = APIRouter(tags=["health"])
+    pipelines = list(node.settings.pipelines.values())
+    failing: dict[int | str, dict[str, Any]] = {503: {"model": Health}}
+
+    async def states() -> dict[str, ShardState]:
+        shards = await asyncio.gather(*map(node.shard_statuses, pipelines))
+        return {each.name: summarise(each, found, None).state for each, found in zip(pipelines, shards, strict=True)}
+
+    def verdict(response: Response, ok: bool, found: dict[str, ShardState]) -> Health:
+        response.status_code = 200 if ok else 503
+        return Health(ok=ok, broker=node.broker_up, pipelines=found)
+
+    @router.get("/healthz", responses=failing)
+    async def healthz(response: Response) -> Health:
+        """Is everything making progress? It fails if the broker is away, or a pipeline is halted or stalled."""
+        found = await states()
+        return verdict(response, node.broker_up and not {"halted", "stalled"} & set(found.values()), found)
+
+    @router.get("/readyz", responses=failing)
+    async def readyz(response: Response) -> Health:
+        """Should queries come here? It fails while a pipeline restores, but not because one has halted."""
+        found = await states()
+        return verdict(response, not node.stopping.is_set() and "restoring" not in found.values(), found)
+
+    @router.get("/livez")
+    async def livez() -> dict[str, bool]:
+        """Does the server answer? Use this to decide on a restart, which would not mend a halted pipeline."""
+        return {"ok": True}
+
+    @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def prometheus() -> Response:
+        """Metrics in Prometheus's text format."""
+        shards = await asyncio.gather(*map(node.shard_statuses, pipelines))
+        statuses = await asyncio.gather(*map(node.status, pipelines, shards))
+        return Response(metrics.render(list(zip(statuses, shards, strict=True))), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router

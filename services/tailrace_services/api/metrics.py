@@ -1,0 +1,137 @@
+"""Every Prometheus metric, in one list, and the values behind them."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from typing import Literal, NamedTuple, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.metrics_core import Metric as Family
+from prometheus_client.registry import Collector
+
+from tailrace.kinds.outputs import AlertType
+from tailrace.runtime.intake import Count
+from tailrace.runtime.latency import BUCKET_SECONDS
+from tailrace.runtime.replica import ShardState, ShardStatus
+from tailrace_services.node.node import Node
+from tailrace_services.status import PipelineStatus
+
+
+class Definition(NamedTuple):
+    name: str
+    type: Literal["counter", "gauge", "histogram"]
+    labels: tuple[str, ...]
+    help: str
+
+
+_PIPELINE, _SHARD = ("pipeline",), ("pipeline", "shard")
+
+
+class Metric(Enum):
+    EVENTS = Definition("tailrace_events_total", "counter", _PIPELINE, "Events learned and committed.")
+    REJECTED = Definition("tailrace_rejected_total", "counter", _PIPELINE, "Records that became dead letters.")
+    RECORDS = Definition(
+        "tailrace_records_total",
+        "counter",
+        (*_PIPELINE, "what"),
+        "Commands, tombstones, filtered records, late events and predictions.",
+    )
+    ALERTS = Definition("tailrace_alerts_total", "counter", (*_PIPELINE, "type"), "Alerts that the models raised.")
+    MODEL_COUNTS = Definition(
+        "tailrace_model_counts_total", "counter", (*_PIPELINE, "what"), "What the kind counts, such as evictions."
+    )
+    LAG = Definition("tailrace_lag_records", "gauge", _PIPELINE, "Input offsets not yet committed.")
+    QUALITY = Definition(
+        "tailrace_quality",
+        "gauge",
+        (*_PIPELINE, "metric", "span"),
+        "The kind's metrics and its baselines', over the whole `stream` and in a `window`.",
+    )
+    SIZE = Definition("tailrace_state_size", "gauge", (*_PIPELINE, "table"), "How full each growing table is.")
+    LEADER = Definition("tailrace_leader", "gauge", _SHARD, "1 if this node leads the shard.")
+    STATE = Definition("tailrace_shard_state", "gauge", (*_SHARD, "state"), "1 for the state that the shard is in.")
+    LATENCY = Definition(
+        "tailrace_commit_latency_seconds", "histogram", _SHARD, "From a record's timestamp to its commit on this node."
+    )
+    SNAPSHOT_AGE = Definition("tailrace_snapshot_age_seconds", "gauge", _SHARD, "The age of the newest snapshot.")
+    SNAPSHOT_SIZE = Definition("tailrace_snapshot_bytes", "gauge", _SHARD, "The size of the newest snapshot.")
+    RESTARTS = Definition("tailrace_replica_restarts_total", "counter", _SHARD, "Replica processes that died.")
+    BROKER_UP = Definition("tailrace_broker_up", "gauge", (), "1 if the broker answers this node.")
+    HTTP_REQUESTS = Definition("tailrace_http_requests_total", "counter", ("route", "status"), "HTTP requests.")
+    HTTP_SECONDS = Definition("tailrace_http_request_seconds", "histogram", ("route",), "Time to answer a request.")
+
+
+Sample = tuple[Metric, Sequence[str], float]
+_HTTP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_MODEL_ALERTS = [kind for kind in get_args(AlertType) if kind != "halted"]
+
+
+class Metrics(Collector):
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._families: list[Family] = []
+        self._registry = registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        requests, seconds = Metric.HTTP_REQUESTS.value, Metric.HTTP_SECONDS.value
+        self._requests = Counter(requests.name, requests.help, requests.labels, registry=registry)
+        self._seconds = Histogram(seconds.name, seconds.help, seconds.labels, registry=registry, buckets=_HTTP_BUCKETS)
+
+    def observe_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def collect(self) -> Iterable[Family]:
+        return self._families
+
+    def render(self, pipelines: Sequence[tuple[PipelineStatus, Sequence[ShardStatus]]]) -> bytes:
+        families: dict[Metric, CounterMetricFamily | GaugeMetricFamily] = {}
+        samples: list[Sample] = [(Metric.BROKER_UP, (), self._node.broker_up)]
+        for status, shards in pipelines:
+            samples += self._shard_samples(status.name, shards)
+            # While a shard restores, its counters would seem to start again and then race.
+            if all(shard.place is not None and shard.state != "restoring" for shard in shards):
+                samples += _pipeline_samples(status)
+        for metric, labels, value in samples:
+            if metric not in families:
+                family = CounterMetricFamily if metric.value.type == "counter" else GaugeMetricFamily
+                families[metric] = family(metric.value.name, metric.value.help, labels=metric.value.labels)
+            families[metric].add_metric(labels, value)
+        self._families = [*families.values(), _latency(pipelines)]
+        return generate_latest(self._registry)
+
+    def _shard_samples(self, name: str, shards: Sequence[ShardStatus]) -> Iterator[Sample]:
+        for shard in shards:
+            labels = (name, str(shard.shard))
+            yield Metric.LEADER, labels, shard.role == "leader"
+            yield Metric.RESTARTS, labels, self._node.supervisors[name][shard.shard].restarts
+            yield from ((Metric.STATE, (*labels, state), shard.state == state) for state in get_args(ShardState))
+            if snapshot := self._node.snapshots.get((name, shard.shard)):
+                yield Metric.SNAPSHOT_AGE, labels, time.time() - snapshot.written
+                yield Metric.SNAPSHOT_SIZE, labels, snapshot.size
+
+
+def _pipeline_samples(status: PipelineStatus) -> Iterator[Sample]:
+    name = status.name
+    yield Metric.EVENTS, (name,), status.events
+    yield Metric.REJECTED, (name,), status.rejected
+    if status.lag is not None:
+        yield Metric.LAG, (name,), status.lag
+    for what, count in status.counts.items():
+        yield Metric.RECORDS if what in get_args(Count) else Metric.MODEL_COUNTS, (name, what), count
+    yield from ((Metric.ALERTS, (name, kind), status.alerts.get(kind, 0)) for kind in _MODEL_ALERTS)
+    yield from ((Metric.SIZE, (name, table), size) for table, size in status.sizes.items())
+    for span, metrics in (("stream", status.metrics), ("window", status.window_metrics)):
+        yield from ((Metric.QUALITY, (name, key, span), value) for key, value in metrics.items() if value is not None)
+
+
+def _latency(pipelines: Sequence[tuple[PipelineStatus, Sequence[ShardStatus]]]) -> Family:
+    definition = Metric.LATENCY.value
+    family = HistogramMetricFamily(definition.name, definition.help, labels=definition.labels)
+    for status, shards in pipelines:
+        for shard in shards:
+            latency = shard.latency
+            buckets = [*zip(map(str, map(float, BUCKET_SECONDS)), latency.within, strict=True), ("+Inf", latency.count)]
+            family.add_metric((status.name, str(shard.shard)), buckets, latency.seconds)
+    return family

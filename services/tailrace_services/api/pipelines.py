@@ -1,0 +1,146 @@
+"""The routes that every kind of pipeline has."""
+
+import asyncio
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Depends, Query, Request
+
+from tailrace.core.errors import BadQuery, InvalidEvent, Unavailable
+from tailrace.core.records import Message
+from tailrace.core.settings import suggest
+from tailrace.core.times import parse_time
+from tailrace.formats.records import read_body
+from tailrace.kinds.base import EVENTS, Answer
+from tailrace.runtime.sending import Events
+from tailrace_services.api.access import Access
+from tailrace_services.api.errors import problems
+from tailrace_services.node.node import Node
+from tailrace_services.node.records import Published, PublishedAlert, PublishedDeadLetter
+from tailrace_services.status import PipelineStatus
+
+_SMALL_BODY = 16 << 10
+_BODY_SECONDS = 60
+_EVENT = {"type": "object"}
+_EVENTS_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"oneOf": [_EVENT, {"type": "array", "items": _EVENT}]}},
+        "application/x-ndjson": {"schema": {"type": "string"}},
+    },
+}
+_After = Annotated[int, Query(description="Only those with a greater `offset`.")]
+_Limit = Annotated[int, Query(ge=1, le=5000, description="At most this many: the latest, or the first after `after`.")]
+_Item = TypeVar("_Item", bound=Published)
+
+
+class Accepted(Answer):
+    accepted: int
+    """How many events are now durable. They are learned shortly after."""
+
+
+class Pipelines(Answer):
+    pipelines: list[PipelineStatus]
+
+
+class Alerts(Answer):
+    alerts: list[PublishedAlert]
+    """Oldest first."""
+
+
+class DeadLetters(Answer):
+    dead_letters: list[PublishedDeadLetter]
+    """Oldest first."""
+
+
+async def write(node: Node, messages: list[Message]) -> Accepted:
+    if not node.broker_up or node.stopping.is_set():
+        raise Unavailable("Nothing was written: the node cannot reach its broker, or is starting or stopping.")
+    if messages:
+        await node.inbox.write(messages)
+    return Accepted(accepted=len(messages))
+
+
+def pipeline_routes(node: Node, access: Access) -> APIRouter:
+    router = APIRouter(tags=["pipelines"], dependencies=[Depends(access.read)])
+    settings = node.settings
+    limits = settings.node.limits
+    streams = {
+        name: {stream: Events(pipeline, settings.node, stream) for stream in pipeline.schemas}
+        for name, pipeline in settings.pipelines.items()
+    }
+
+    @router.get("/pipelines")
+    async def list_pipelines() -> Pipelines:
+        """The status of every pipeline."""
+        return Pipelines(pipelines=await asyncio.gather(*map(node.status, settings.pipelines.values())))
+
+    @router.get("/pipelines/{name}")
+    async def pipeline_status(name: str) -> PipelineStatus:
+        """A pipeline's progress, quality and sizes, as this node knows them."""
+        return await node.status(settings.pipeline(name))
+
+    @router.post(
+        "/pipelines/{name}/events",
+        status_code=202,
+        dependencies=[Depends(access.write)],
+        responses=problems(403, 413),
+        openapi_extra={"requestBody": _EVENTS_BODY},
+    )
+    async def post_events(name: str, request: Request, stream: str = EVENTS) -> Accepted:
+        """Write one event, an array or JSON Lines, in the kind's own field names: all of them, or none."""
+        known = streams[settings.pipeline(name).name]
+        if stream not in known:
+            raise BadQuery(f"stream: {name} has no such stream; {suggest(stream[:100], known)}")
+        size = min(int(request.headers.get("content-length", limits.request_bytes)), limits.request_bytes)
+        with node.inbox.room_for(size):
+            try:
+                async with asyncio.timeout(_BODY_SECONDS):
+                    body = await request.body()
+            except TimeoutError:
+                raise BadQuery(f"The body did not arrive within {_BODY_SECONDS} s") from None
+
+            def validate() -> list[Message]:
+                return _validate(known[stream], read_body(body, limits))
+
+            return await write(node, validate() if len(body) < _SMALL_BODY else await asyncio.to_thread(validate))
+
+    @router.get("/pipelines/{name}/dead-letters")
+    async def dead_letters(name: str, after: _After = -1, limit: _Limit = 100) -> DeadLetters:
+        """The latest records that were rejected, and why."""
+        name = settings.pipeline(name).name
+        found = [each for each in node.dead_letters.items() if each.pipeline == name]
+        return DeadLetters(dead_letters=_page(found, after, limit))
+
+    @router.get("/alerts")
+    async def alerts(
+        pipeline: str | None = None,
+        since: Annotated[str | None, Query(description="Only those whose `time` is this or later.")] = None,
+        after: _After = -1,
+        limit: _Limit = 1000,
+    ) -> Alerts:
+        """The latest alerts. The alerts topic holds them all."""
+        found = node.alerts.items()
+        if pipeline:
+            name = settings.pipeline(pipeline).name
+            found = [each for each in found if each.pipeline == name]
+        if since:
+            earliest = parse_time(since, field="since")
+            found = [each for each in found if parse_time(each.time) >= earliest]
+        return Alerts(alerts=_page(found, after, limit))
+
+    return router
+
+
+def _validate(events: Events, documents: list[bytes]) -> list[Message]:
+    messages: list[Message] = []
+    try:
+        for document in documents:
+            messages.append(events.from_json(document))
+    except InvalidEvent as error:
+        which = f"event {len(messages) + 1} of {len(documents)}: " if len(documents) > 1 else ""
+        raise InvalidEvent(None, f"{which}{error}. Nothing was written.") from None
+    return messages
+
+
+def _page(items: list[_Item], after: int, limit: int) -> list[_Item]:
+    return items[-limit:] if after < 0 else [each for each in items if each.offset > after][:limit]

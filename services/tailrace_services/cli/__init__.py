@@ -1,0 +1,47 @@
+"""The `tailrace` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tailrace.core.errors import TailraceError
+from tailrace_services.cli import common
+from tailrace_services.cli.check import check
+from tailrace_services.cli.evaluate import evaluate
+from tailrace_services.cli.init import init
+from tailrace_services.cli.reset import reset
+from tailrace_services.cli.run import demo, run
+from tailrace_services.cli.send import redrive, send
+from tailrace_services.cli.status import status
+from tailrace_services.cli.tail import tail
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None)
+for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tailrace {version('tailrace')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Online learners on Kafka topics. Try `tailrace demo`, then `tailrace init`."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="tailrace")
+    except BrokenPipeError:
+        os._exit(0)
+    except (TailraceError, OSError) as error:
+        common.say(f"Error: {error}")
+        sys.exit(1)

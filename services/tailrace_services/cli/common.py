@@ -1,0 +1,99 @@
+"""What the commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tailrace.core.errors import NotFound
+
+if TYPE_CHECKING:
+    from tailrace.formats.files import EventFile, Row
+    from tailrace.runtime.pipeline import Pipeline
+    from tailrace.runtime.settings import Settings
+
+DEFAULT_CONFIG = Path("tailrace.yaml")
+Config = Annotated[
+    Path, typer.Option("--config", "-c", envvar="TAILRACE_CONFIG", metavar="FILE", help="The settings file.")
+]
+PipelineName = Annotated[str, typer.Argument(metavar="PIPELINE", help="A pipeline's name.", show_default=False)]
+EventsPath = Annotated[
+    str, typer.Argument(metavar="FILE", help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not; - for stdin.")
+]
+Encoding = Annotated[str | None, typer.Option(help="The file's encoding, where it is not detected rightly.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_MOST_REJECTIONS_SHOWN = 20
+_secrets: list[str] = []
+
+
+def load(config: Path) -> "Settings":
+    from tailrace.runtime.settings_file import read_settings
+
+    settings = read_settings(config)
+    _secrets.extend(settings.secrets())
+    return settings
+
+
+def choose(settings: "Settings", name: str) -> "Pipeline":
+    try:
+        return settings.pipeline(name)
+    except NotFound as error:
+        raise typer.BadParameter(str(error), param_hint="PIPELINE") from None
+
+
+def say(message: str) -> None:
+    """Write to standard error, without secrets and without characters that would drive the terminal."""
+    from tailrace_services.logs import redact
+
+    print(printable(redact(message, _secrets)), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+
+
+@contextmanager
+def progress_bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes how much is done. Nothing is drawn unless standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task(description, total=total)
+        yield lambda done: progress.update(task, completed=done)
+
+
+def rows_with_progress(file: "EventFile", description: str) -> Iterator["Row"]:
+    with progress_bar(description, file.size) as show:
+        for number, row in enumerate(file):
+            if not number & 255:
+                show(file.position())
+            yield row
+    for warning in file.warnings:
+        say(f"Warning: {warning}")
+
+
+class Rejections:
+    """Names the first bad lines of a file, and counts the rest."""
+
+    def __init__(self, file: str) -> None:
+        self.file = "standard input" if file == "-" else file
+        self.count = 0
+
+    def add(self, line: int, reason: str) -> None:
+        self.count += 1
+        if self.count <= _MOST_REJECTIONS_SHOWN:
+            say(f"{self.file}, line {line}: {reason}")
+        elif self.count == _MOST_REJECTIONS_SHOWN + 1:
+            say("Further rejected lines are counted, but not shown.")
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.5g}"

@@ -1,0 +1,89 @@
+"""`tailrace evaluate`."""
+
+import gc
+import json
+import os
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tailrace.core.errors import BadFile
+from tailrace_services.cli import common
+from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, Encoding, EventsPath, PipelineName, Rejections
+from tailrace_services.environment import DETERMINISTIC, allow_imports_from
+
+
+def evaluate(
+    name: PipelineName,
+    path: EventsPath,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+    predictions: Annotated[Path | None, typer.Option(metavar="F", help="Write predictions here as JSON Lines.")] = None,
+    alerts: Annotated[Path | None, typer.Option(metavar="F", help="Write alerts here as JSON Lines.")] = None,
+    encoding: Encoding = None,
+) -> None:
+    """Run a pipeline over a file, with no broker and no stored state, and print its quality."""
+    _become_deterministic()
+    from tailrace.core.records import Message
+    from tailrace.formats.files import EventFile
+    from tailrace.kinds.base import EVENTS
+    from tailrace.runtime.evaluation import Evaluation
+    from tailrace.runtime.report import values
+
+    settings = common.load(config)
+    pipeline = common.choose(settings, name)
+    allow_imports_from(settings.folder)
+    outputs = {pipeline.predictions_topic: predictions, pipeline.alerts_topic: alerts}
+    paths = [each.resolve() for each in (Path(path), config, predictions, alerts) if each is not None]
+    if len(set(paths)) < len(paths):
+        raise typer.BadParameter("an output would overwrite the input, the settings or the other output")
+    rejections = Rejections(path)
+    with ExitStack() as stack:
+        limits = settings.node.limits
+        file = stack.enter_context(EventFile(path, pipeline.file_mapping, pipeline.schemas[EVENTS], limits, encoding))
+        files = {topic: stack.enter_context(each.open("wb")) for topic, each in outputs.items() if each is not None}
+
+        def publish(message: Message) -> None:
+            if message.topic in files and message.value:
+                files[message.topic].write(message.value + b"\n")
+
+        evaluation = Evaluation(pipeline, settings.node, publish, rejections.add)
+        gc.freeze()
+        began = time.perf_counter()
+        evaluation.run(common.rows_with_progress(file, "Learning"))
+        seconds = time.perf_counter() - began
+    totals, report = evaluation.processor.totals, evaluation.processor.models.report()
+    counts = dict(totals.counts)
+    result = {
+        "events": counts.pop("events", 0),
+        "rejected": counts.pop("rejected", 0),
+        "seconds": round(seconds, 3),
+        "metrics": values(report.metrics),
+        "alerts": totals.alerts,
+        "counts": report.counts | counts,
+        "sizes": report.sizes,
+    }
+    print(json.dumps(result) if as_json else _describe(result))
+    if result["rejected"] and not result["events"]:
+        raise BadFile(f"Every row of {rejections.file} was rejected.")
+
+
+def _become_deterministic() -> None:
+    """Start again as a replica starts, since the hash seed cannot be set once Python runs."""
+    if any(os.environ.get(name) != value for name, value in DETERMINISTIC.items()):
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | DETERMINISTIC)
+
+
+def _describe(result: dict[str, Any]) -> str:
+    rate = result["events"] / max(result["seconds"], 1e-3)
+    head = f"{result['events']:,} events in {result['seconds']:.1f} s ({rate:,.0f} a second)"
+    figures = (
+        result["metrics"] | {f"{kind} alerts": count for kind, count in result["alerts"].items()} | result["sizes"]
+    )
+    width = max(map(len, figures), default=0)
+    lines = [f"  {name:<{width}}  {common.figure(value)}" for name, value in figures.items()]
+    return "\n".join([f"{head}, {result['rejected']:,} rejected", *lines])

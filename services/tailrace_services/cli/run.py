@@ -1,0 +1,36 @@
+"""`tailrace run` and `tailrace demo`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from tailrace_services.cli.common import DEFAULT_CONFIG, Config, load
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The HTTP port; 0 takes a free one.")]
+
+
+def run(
+    config: Config = DEFAULT_CONFIG,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = 8000,
+    role: Annotated[
+        Literal["all", "learn", "serve"],
+        typer.Option(help="all leads some shards and follows the rest; learn only leads; serve only follows."),
+    ] = "all",
+    no_auth: Annotated[bool, typer.Option("--no-auth", help="Allow a host beyond loopback with no API key.")] = False,
+) -> None:
+    """Run a node: learn from the topics, publish, and answer queries."""
+    settings = load(config)
+    from tailrace_services.node.server import serve
+
+    serve(settings, host, port, role, no_auth)
+
+
+def demo(
+    port: Port = 8000,
+    _config: Annotated[str, typer.Option("--config", "-c", hidden=True)] = "",
+) -> None:
+    """Run every kind of pipeline on generated events, with no set-up."""
+    from tailrace_services.demo.stage import run_demo
+
+    run_demo(port)

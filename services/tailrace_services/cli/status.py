@@ -1,0 +1,91 @@
+"""`tailrace status`."""
+
+import contextlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, figure, load, printable
+
+if TYPE_CHECKING:
+    from tailrace.brokers.base import Broker
+    from tailrace.runtime.pipeline import Pipeline
+    from tailrace.runtime.replica import ShardStatus
+    from tailrace.runtime.store import Store
+
+
+def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Show what each pipeline has committed. It reads the journals, so no node need be running."""
+    from tailrace.runtime.cursors import lag
+    from tailrace.runtime.store import Store
+    from tailrace.runtime.topics import open_broker
+    from tailrace_services.status import summarise
+
+    settings = load(config)
+    broker, store = open_broker(settings), Store(settings)
+    members = broker.members(settings.group)
+    leaders = {partition: node for node, held in members.items() for partition in held}
+    found = []
+    for pipeline in settings.pipelines.values():
+        names = [leaders.get((pipeline.journal_topic, shard)) for shard in range(pipeline.common.shards)]
+        shards = [_committed(broker, pipeline, shard, name is not None) for shard, name in enumerate(names)]
+        behind = max(lag(broker, pipeline, shard.cursors or {}) for shard in shards)
+        summary = summarise(pipeline, shards, behind).model_dump()
+        found.append(summary | {"leaders": names, "snapshots": _snapshots(store, pipeline)})
+    if as_json:
+        print(json.dumps({"nodes": sorted(members), "pipelines": found}, indent=2))
+    else:
+        print(printable("\n\n".join(map(_describe, found))))
+
+
+def _committed(broker: "Broker", pipeline: "Pipeline", number: int, led: bool) -> "ShardStatus":
+    from tailrace.runtime.journal import Journal
+    from tailrace.runtime.replica import ShardStatus
+
+    shard = ShardStatus(number, "leader" if led else "idle", "ready" if led else "idle")
+    topic = broker.describe([pipeline.journal_topic]).get(pipeline.journal_topic)
+    if topic is not None and number < topic.partitions:
+        tail = Journal(broker, pipeline.journal_topic, number).tail()
+        if tail.halted:
+            shard.state, shard.problem = "halted", tail.halted
+        if tail.last is not None:
+            entry = tail.last.entry
+            shard.place, shard.digest = tail.last.place, entry.digest
+            shard.totals, shard.cursors, shard.report = entry.totals, entry.cursors, entry.report
+    return shard
+
+
+def _snapshots(store: "Store", pipeline: "Pipeline") -> list[dict[str, Any]]:
+    from tailrace.core.times import format_time
+    from tailrace.runtime.store import BadSnapshot
+
+    found = []
+    for shard in range(pipeline.common.shards):
+        for snapshot in store.snapshots(pipeline.name, shard):
+            with contextlib.suppress(BadSnapshot):
+                header = store.header(pipeline.name, snapshot)
+                written, events = format_time(int(header.written) * 1000), header.totals.counts.get("events", 0)
+                found.append({"id": str(snapshot), "written": written, "events": events})
+    return found
+
+
+def _describe(pipeline: dict[str, Any]) -> str:
+    leaders = ", ".join(sorted({name for name in pipeline["leaders"] if name}))
+    state = f"{pipeline['state']}, led by {leaders}" if leaders else f"{pipeline['state']}, no node leads it"
+    lines = [f"{pipeline['name']} ({pipeline['kind']}): {state}"]
+    rows = {
+        "problem": pipeline["problem"],
+        "progress": _figures({key: pipeline[key] for key in ("events", "rejected", "lag")}),
+        "metrics": _figures(pipeline["metrics"]),
+        "recently": _figures(pipeline["window_metrics"]),
+        "alerts": _figures(pipeline["alerts"]),
+        "sizes": _figures(pipeline["sizes"]),
+    }
+    lines += [f"  {title:<9} {text}" for title, text in rows.items() if text]
+    lines += [
+        f"  snapshot  {each['id']} at {each['written']}, {each['events']:,} events" for each in pipeline["snapshots"]
+    ]
+    return "\n".join(lines)
+
+
+def _figures(figures: dict[str, float | None]) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in figures.items())

@@ -1,0 +1,104 @@
+"""Runs a node behind uvicorn until it is signalled."""
+
+import asyncio
+import contextlib
+import hashlib
+import ipaddress
+import logging
+import signal
+import socket
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+
+import uvicorn
+
+from tailrace.core.errors import TailraceError
+from tailrace.runtime.settings import Settings
+from tailrace_services.api.app import create_app
+from tailrace_services.logs import start_logging
+from tailrace_services.node.node import Node, NodeRole
+
+log = logging.getLogger(__name__)
+
+_MOST_CONNECTIONS = 1000
+
+Companion = Callable[[Node, str], Awaitable[None]]
+"""Work that runs beside a node, given its URL, and is cancelled when it stops."""
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # The node handles signals: replicas must save before the process ends.
+
+
+def serve(
+    settings: Settings, host: str, port: int, role: NodeRole, allow_open: bool, companion: Companion | None = None
+) -> None:
+    start_logging(settings.node.log, settings.secrets(), "node")
+    keys = settings.node.api_keys
+    with _listen(host, port, bool(keys.read or keys.write) or allow_open) as listener:
+        address, port = listener.getsockname()[:2]
+        node = Node(settings, _node_name(address, port), role)
+        asyncio.run(_serve(node, listener, f"http://{f'[{host}]' if ':' in host else host}:{port}", companion))
+
+
+def _listen(host: str, port: int, may_leave_loopback: bool) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not may_leave_loopback and not ipaddress.ip_address(address[0]).is_loopback:
+            raise TailraceError(
+                f"On {host}, anyone who reaches this machine could read and write. "
+                "Set `api_keys`, or pass --no-auth if something else guards the port."
+            )
+        listener = socket.create_server(address, family=family, backlog=_MOST_CONNECTIONS)
+    except OSError as error:
+        raise TailraceError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host."
+        ) from None
+    # Connections inherit this. Without it, a response's body waits for the client to acknowledge its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _node_name(address: str, port: int) -> str:
+    """A node that restarts has the same name, and so takes its shards back without waiting for a time-out."""
+    host = "".join(
+        letter for letter in socket.gethostname() if letter.isascii() and (letter.isalnum() or letter in ".-")
+    )
+    machine = hashlib.sha256(f"{uuid.getnode()} {address}".encode()).hexdigest()[:6]
+    return f"{host[:64]}-{port}-{machine}"
+
+
+async def _serve(node: Node, listener: socket.socket, url: str, companion: Companion | None) -> None:
+    config = uvicorn.Config(
+        create_app(node),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=5,
+    )
+    server = _Server(config)
+
+    def stop() -> None:
+        if node.stopping.is_set():
+            node.kill()
+        else:
+            log.info("Stopping")
+            node.stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    serving = asyncio.create_task(server.serve([listener]))
+    beside = asyncio.ensure_future(companion(node, url)) if companion else None
+    log.info("Listening on %s", url)
+    try:
+        await node.run()
+    finally:
+        node.stop()
+        if beside is not None:
+            beside.cancel()
+        server.should_exit = True
+        await serving
+        node.inbox.close()

@@ -1,0 +1,44 @@
+"""What a node and its replica processes say to each other, over a private socket."""
+
+import pickle
+import struct
+from dataclasses import dataclass
+
+from tailrace.kinds.base import Params
+from tailrace.runtime.settings import Settings
+
+LENGTH = struct.Struct("!Q")
+
+
+@dataclass
+class Begin:
+    settings: Settings
+    pipeline: str
+    shard: int
+    node: str
+    follows: bool
+
+
+@dataclass
+class Assign:
+    lead: bool
+
+
+@dataclass
+class Query:
+    handler: str
+    params: Params
+    by: str | None
+
+
+@dataclass
+class Ask:
+    """The reply is the number with a result or an exception. With no query, the result is the status."""
+
+    number: int
+    query: Query | None
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message)
+    return LENGTH.pack(len(data)) + data

@@ -1,0 +1,86 @@
+"""A pipeline's status, as the API and `tailrace status` show it."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from tailrace.kinds.base import Answer
+from tailrace.runtime.intake import Count
+from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.replica import ShardRole, ShardState, ShardStatus
+from tailrace.runtime.report import add_up, pool, values
+
+_WORST_FIRST: tuple[ShardState, ...] = ("halted", "stalled", "restoring", "ready", "idle")
+
+
+class ShardSummary(Answer):
+    shard: int
+    role: ShardRole
+    state: ShardState
+    generation: int | None
+    sequence: int | None
+    """The latest journal entry applied."""
+    digest: str | None
+    """A hash of the state at the latest snapshot. Replicas that agree show the same."""
+
+
+class PipelineStatus(Answer):
+    name: str
+    kind: str
+    by: str | None
+    state: ShardState
+    """The worst of its shards' states."""
+    problem: str | None
+    role: ShardRole | Literal["mixed"]
+    events: int
+    """Events learned and committed."""
+    rejected: int
+    """Records that became dead letters."""
+    lag: int | None
+    """Input offsets not yet committed. Null while the broker or the position is unknown."""
+    metrics: dict[str, float | None]
+    """Quality over the whole stream."""
+    window_metrics: dict[str, float | None]
+    """Quality over recent events."""
+    counts: dict[str, int]
+    alerts: dict[str, int]
+    sizes: dict[str, int]
+    shards: list[ShardSummary]
+
+
+def summarise(pipeline: Pipeline, shards: Sequence[ShardStatus], lag: int | None) -> PipelineStatus:
+    report = pool(shard.report for shard in shards)
+    counts: dict[str, int] = dict.fromkeys(get_args(Count), 0)
+    alerts: dict[str, int] = {}
+    for shard in shards:
+        add_up(counts, shard.totals.counts)
+        add_up(alerts, shard.totals.alerts)
+    worst = min(shards, key=lambda shard: (_WORST_FIRST.index(shard.state), shard.problem is None))
+    return PipelineStatus(
+        name=pipeline.name,
+        kind=pipeline.common.kind,
+        by=pipeline.common.by,
+        state=worst.state,
+        problem=worst.problem,
+        role=shards[0].role if len({shard.role for shard in shards}) == 1 else "mixed",
+        events=counts.pop("events"),
+        rejected=counts.pop("rejected"),
+        lag=lag,
+        metrics=values(report.metrics),
+        window_metrics=values(report.window),
+        counts=report.counts | counts,
+        alerts=alerts,
+        sizes=report.sizes,
+        shards=[_summarise_shard(shard) for shard in shards],
+    )
+
+
+def _summarise_shard(shard: ShardStatus) -> ShardSummary:
+    place = shard.place
+    return ShardSummary(
+        shard=shard.shard,
+        role=shard.role,
+        state=shard.state,
+        generation=place.generation if place else None,
+        sequence=place.sequence if place else None,
+        digest=shard.digest,
+    )

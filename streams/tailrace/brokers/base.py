@@ -1,0 +1,138 @@
+"""What the runtime needs of a broker. Any call may raise `Unreachable`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from tailrace.core.errors import TailraceError, Unavailable
+from tailrace.core.records import Message, Offsets, Partition, Record
+
+
+class Unreachable(Unavailable):
+    """The broker did not answer. Try again."""
+
+
+class Refused(TailraceError):
+    """The broker answered no, for instance to a password. Trying again will not help."""
+
+
+class CommitFailed(Unavailable):
+    """A commit failed, or nobody knows whether it did. The writer is of no more use."""
+
+
+class OutOfRange(TailraceError):
+    """A reader's position is no longer in the log. The reader is of no more use."""
+
+    def __init__(self, partition: Partition) -> None:
+        super().__init__(f"the position in {partition[0]} partition {partition[1]} is no longer in the log")
+        self.partition = partition
+
+
+@dataclass(frozen=True)
+class TopicSpec:
+    name: str
+    partitions: int
+    retention: float | None
+    """In seconds. None keeps records until they are trimmed."""
+    max_message_bytes: int
+
+
+@dataclass(frozen=True)
+class TopicInfo:
+    id: str
+    """Differs when a topic is deleted and made again."""
+    partitions: int
+
+
+def partitions_of(topics: Mapping[str, TopicInfo]) -> list[Partition]:
+    return [(name, number) for name, info in topics.items() for number in range(info.partitions)]
+
+
+class Reader(ABC):
+    """Reads committed records from fixed partitions. Offsets may have gaps."""
+
+    positions: Offsets
+    """The next offset of each partition. At a partition's end it has moved past any trailing gap."""
+
+    @abstractmethod
+    def poll(self, timeout: float) -> list[Record]:
+        """Return what has arrived, in order within a partition, waiting only while there is nothing."""
+
+    @abstractmethod
+    def at_end(self, partition: Partition) -> bool:
+        """Say whether `poll` has returned all that the partition held when it was last looked at."""
+
+    @abstractmethod
+    def pause(self, partition: Partition, paused: bool) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Writer(ABC):
+    @abstractmethod
+    def commit(self, messages: Sequence[Message]) -> int:
+        """Write all the messages durably, or none. Return the last one's offset, or raise `CommitFailed`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+OnAssignment = Callable[[frozenset[Partition]], None]
+
+
+class Broker(ABC):
+    """Safe to share between threads. A reader or writer belongs to one thread at a time."""
+
+    description: str
+
+    @abstractmethod
+    def create(self, specs: Sequence[TopicSpec]) -> None:
+        """Create the topics that are missing, and add partitions to those that have too few."""
+
+    @abstractmethod
+    def faults(self, specs: Sequence[TopicSpec]) -> list[str]:
+        """Say what is wrong with the settings of those of these topics that exist."""
+
+    @abstractmethod
+    def describe(self, topics: Collection[str]) -> dict[str, TopicInfo]:
+        """Leave out the topics that do not exist."""
+
+    @abstractmethod
+    def starts(self, partitions: Collection[Partition]) -> Offsets: ...
+
+    @abstractmethod
+    def ends(self, partitions: Collection[Partition]) -> Offsets:
+        """Return the offset before which every transaction is decided."""
+
+    @abstractmethod
+    def offsets_at(self, partitions: Collection[Partition], time: int) -> Offsets:
+        """Return the first offset stamped `time` (Unix milliseconds) or later, or else the end."""
+
+    @abstractmethod
+    def trim(self, partition: Partition, before: int) -> None: ...
+
+    @abstractmethod
+    def reader(self, offsets: Offsets, with_headers: Collection[str] = ()) -> Reader:
+        """Only records of the topics in `with_headers` need carry their headers."""
+
+    @abstractmethod
+    def writer(self, name: str) -> Writer:
+        """Fence every earlier writer of this name: none of them commits after this returns."""
+
+    @abstractmethod
+    def mirror(self, group: str, offsets: Offsets) -> None:
+        """Show a position to lag tools, without waiting and without a guarantee."""
+
+    @abstractmethod
+    def take_part(
+        self, group: str, node: str, topics: Collection[str], on_change: OnAssignment, leave: Callable[[], bool]
+    ) -> None:
+        """Share the topics' partitions with the group's other nodes, blocking until `leave()` is true."""
+
+    @abstractmethod
+    def members(self, group: str) -> dict[str, frozenset[Partition]]:
+        """Return the group's nodes, and what each holds."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,162 @@
+"""Topics, offsets and groups, through the admin client."""
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from tailrace.brokers.base import Broker, OnAssignment, Reader, Refused, TopicInfo, TopicSpec, Unreachable, Writer
+from tailrace.brokers.kafka.clients import TIMEOUT, Clients
+from tailrace.brokers.kafka.membership import Membership
+from tailrace.brokers.kafka.reader import KafkaReader
+from tailrace.brokers.kafka.writer import KafkaWriter
+from tailrace.core.records import Offsets, Partition
+
+_Key = TypeVar("_Key")
+
+
+class KafkaBroker(Broker):
+    def __init__(self, settings: Mapping[str, Any], prefix: str) -> None:
+        self._clients = Clients(settings)
+        self._prefix = prefix
+        self._admin = self._clients.make(AdminClient, {}, {})
+        self.description = f"Kafka at {self._clients.address}"
+
+    def create(self, specs: Sequence[TopicSpec]) -> None:
+        known = self.describe([spec.name for spec in specs])
+        # Another node may be doing the same, so what exists already is no failure.
+        if missing := [_new_topic(spec) for spec in specs if spec.name not in known]:
+            futures = self._admin.create_topics(missing, request_timeout=3 * TIMEOUT)
+            self._results(futures, KafkaError.TOPIC_ALREADY_EXISTS)
+        if short := [spec for spec in specs if spec.name in known and known[spec.name].partitions < spec.partitions]:
+            grown = [NewPartitions(spec.name, spec.partitions) for spec in short]
+            self._results(self._admin.create_partitions(grown, request_timeout=TIMEOUT), KafkaError.INVALID_PARTITIONS)
+        if missing or short:
+            self._await_leaders([(spec.name, number) for spec in specs for number in range(spec.partitions)])
+
+    def _await_leaders(self, partitions: list[Partition]) -> None:
+        deadline = time.monotonic() + 3 * TIMEOUT
+        while True:
+            try:
+                self.ends(partitions)
+                return
+            except Unreachable:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
+    def faults(self, specs: Sequence[TopicSpec]) -> list[str]:
+        by_name = {spec.name: spec for spec in specs}
+        resources = [ConfigResource(ResourceType.TOPIC, name) for name in by_name]
+        futures = self._admin.describe_configs(resources, request_timeout=TIMEOUT)
+        return [
+            f"topic {resource.name} needs {fault}"
+            for resource, entries in self._results(futures, KafkaError.UNKNOWN_TOPIC_OR_PART).items()
+            for fault in _faults(by_name[resource.name], {key: entry.value for key, entry in entries.items()})
+        ]
+
+    def describe(self, topics: Collection[str]) -> dict[str, TopicInfo]:
+        futures = self._admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT)
+        found = self._results(futures, KafkaError.UNKNOWN_TOPIC_OR_PART)
+        return {name: TopicInfo(str(topic.topic_id), len(topic.partitions)) for name, topic in found.items()}
+
+    def starts(self, partitions: Collection[Partition]) -> Offsets:
+        return self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+    def ends(self, partitions: Collection[Partition]) -> Offsets:
+        return self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def offsets_at(self, partitions: Collection[Partition], time: int) -> Offsets:
+        ends = self.ends(partitions)
+        found = self._offsets(partitions, OffsetSpec.for_timestamp(max(time, 0)))
+        return {partition: ends[partition] if offset < 0 else offset for partition, offset in found.items()}
+
+    def _offsets(self, partitions: Collection[Partition], spec: Any) -> Offsets:
+        if not partitions:
+            return {}
+        futures = self._admin.list_offsets(
+            {TopicPartition(*partition): spec for partition in partitions},
+            isolation_level=IsolationLevel.READ_COMMITTED,
+            request_timeout=TIMEOUT,
+        )
+        return {(key.topic, key.partition): result.offset for key, result in self._results(futures).items()}
+
+    def trim(self, partition: Partition, before: int) -> None:
+        self._results(self._admin.delete_records([TopicPartition(*partition, before)], request_timeout=TIMEOUT))
+
+    def reader(self, offsets: Offsets, with_headers: Collection[str] = ()) -> Reader:
+        return KafkaReader(self._clients, f"{self._prefix}.readers", offsets, with_headers)
+
+    def writer(self, name: str) -> Writer:
+        return KafkaWriter(self._clients, name)
+
+    def mirror(self, group: str, offsets: Offsets) -> None:
+        positions = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        request = ConsumerGroupTopicPartitions(group, positions)
+        self._admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT)
+
+    def take_part(
+        self, group: str, node: str, topics: Collection[str], on_change: OnAssignment, leave: Callable[[], bool]
+    ) -> None:
+        Membership(self._clients, group, node, topics, on_change).run(leave)
+
+    def members(self, group: str) -> dict[str, frozenset[Partition]]:
+        futures = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
+        return {
+            member.client_id: frozenset((each.topic, each.partition) for each in member.assignment.topic_partitions)
+            for description in self._results(futures, KafkaError.GROUP_ID_NOT_FOUND).values()
+            for member in description.members
+        }
+
+    def _results(self, futures: Mapping[_Key, Future[Any]], harmless: int | None = None) -> dict[_Key, Any]:
+        """Wait for admin requests, leaving out those that failed with the `harmless` code."""
+        while wait(futures.values(), timeout=0.25).not_done:
+            # Polling collects the reason. A refused password need not wait for the time-out.
+            self._admin.poll(0)
+            failure = self._clients.explain(KafkaError(KafkaError._TIMED_OUT))
+            if isinstance(failure, Refused):
+                raise failure
+        results = {}
+        for key, future in futures.items():
+            try:
+                results[key] = future.result()
+            except KafkaException as error:
+                if error.args[0].code() != harmless:
+                    raise self._clients.explain(error.args[0]) from None
+        return results
+
+    def close(self) -> None:
+        """The admin client stops when it is collected."""
+
+
+def _new_topic(spec: TopicSpec) -> NewTopic:
+    config = {
+        "cleanup.policy": "delete",
+        "retention.ms": str(-1 if spec.retention is None else round(spec.retention * 1000)),
+        "max.message.bytes": str(spec.max_message_bytes),
+    }
+    if spec.retention is None:
+        config["retention.bytes"] = "-1"
+    return NewTopic(spec.name, spec.partitions, config=config)
+
+
+def _faults(spec: TopicSpec, config: Mapping[str, str]) -> list[str]:
+    faults = []
+    if "compact" in config["cleanup.policy"]:
+        faults.append("cleanup.policy=delete")
+    if spec.retention is None:
+        faults += [f"{key}=-1" for key in ("retention.ms", "retention.bytes") if config[key] != "-1"]
+    if int(config["max.message.bytes"]) < spec.max_message_bytes:
+        faults.append(f"max.message.bytes={spec.max_message_bytes} or more")
+    return faults

@@ -1,0 +1,97 @@
+"""Reading assigned partitions, outside any consumer group."""
+
+from collections.abc import Collection
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from tailrace.brokers.base import OutOfRange, Reader, Refused
+from tailrace.brokers.kafka.clients import Clients
+from tailrace.core.records import Offsets, Partition, Record
+
+_MOST_PER_POLL = 1000
+_DEFAULTS = {
+    "fetch.wait.max.ms": 100,
+    # At the default, a second passes each time the prefetch queue has been full.
+    "fetch.queue.backoff.ms": 10,
+    "fetch.error.backoff.ms": 100,
+    "queued.max.messages.kbytes": 16_384,
+    "queued.min.messages": 50_000,
+}
+_REQUIRED = {
+    "enable.auto.commit": False,
+    "enable.partition.eof": True,
+    "isolation.level": "read_committed",
+    "auto.offset.reset": "error",
+}
+
+
+class KafkaReader(Reader):
+    def __init__(self, clients: Clients, group: str, offsets: Offsets, with_headers: Collection[str]) -> None:
+        self.positions = dict(offsets)
+        self._clients = clients
+        self._with_headers = frozenset(with_headers)
+        self._ended: set[Partition] = set()
+        # librdkafka wants a group even of a consumer that never joins one.
+        self._consumer = clients.make(Consumer, _DEFAULTS, {**_REQUIRED, "group.id": group})
+        self._consumer.assign([TopicPartition(*partition, offset) for partition, offset in offsets.items()])
+
+    def poll(self, timeout: float) -> list[Record]:
+        records: list[Record] = []
+        advanced: set[Partition] = set()
+        positions, with_headers = self.positions, self._with_headers
+        for message in self._fetch(timeout):
+            topic, number, offset = message.topic(), message.partition(), message.offset()
+            partition = (topic, number)
+            if (error := message.error()) is None:
+                record = Record(topic, number, offset, message.timestamp()[1], message.key(), message.value())
+                if topic in with_headers and (headers := message.headers()):
+                    record.headers = {name: value for name, value in headers if value is not None}
+                records.append(record)
+                positions[partition] = offset + 1
+                advanced.add(partition)
+            elif error.code() == KafkaError._PARTITION_EOF:
+                positions[partition] = max(positions[partition], offset)
+                advanced.discard(partition)
+                self._ended.add(partition)
+            else:
+                self._judge(error, partition)
+        for partition in advanced:
+            # The end-of-partition event takes one more fetch; the watermark came with the records.
+            _, high = self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)
+            if 0 <= high <= positions[partition]:
+                self._ended.add(partition)
+            else:
+                self._ended.discard(partition)
+        return records
+
+    def _fetch(self, timeout: float) -> list[Any]:
+        try:
+            # `consume` would wait for all its messages or the time-out, so only `poll` waits.
+            if messages := self._consumer.consume(_MOST_PER_POLL, 0):
+                return messages
+            first = self._consumer.poll(timeout) if timeout else None
+            return [] if first is None else [first, *self._consumer.consume(_MOST_PER_POLL, 0)]
+        except KafkaException as error:
+            raise self._clients.explain(error.args[0]) from None
+
+    def _judge(self, error: KafkaError, partition: Partition) -> None:
+        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+            raise OutOfRange(partition)
+        if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+            return  # The group is never used.
+        failure = self._clients.explain(error)
+        if isinstance(failure, Refused) or not error.retriable():
+            raise failure
+
+    def at_end(self, partition: Partition) -> bool:
+        return partition in self._ended
+
+    def pause(self, partition: Partition, paused: bool) -> None:
+        if paused:
+            self._consumer.pause([TopicPartition(*partition)])
+        else:
+            self._consumer.resume([TopicPartition(*partition)])
+
+    def close(self) -> None:
+        self._consumer.close()

@@ -1,0 +1,81 @@
+"""The records that Tailrace publishes, and the headers of a pipeline's own input topic."""
+
+from typing import Any
+
+import msgspec
+
+from tailrace.core.records import Headers, Record
+from tailrace.kinds.outputs import AlertType
+
+STREAM_HEADER = "stream"
+"""Names the stream that a record feeds, if that is not the main one."""
+HISTORY_HEADER = "history"
+"""Marks an event that is learned without publishing anything."""
+ORIGIN_HEADER = "tailrace-origin"
+"""Holds an `Origin` as JSON."""
+FILE = "(file)"
+"""Stands where a topic's name would, for a row of a file. No topic can have this name."""
+
+
+class Position(msgspec.Struct, gc=False):
+    topic: str
+    partition: int
+    offset: int
+
+
+class AlertRecord(msgspec.Struct):
+    """A record of the alerts topic."""
+
+    id: str
+    pipeline: str
+    type: AlertType
+    subject: str
+    message: str
+    before: float | None
+    after: float | None
+    time: str
+    input: Position | None
+    details: dict[str, Any]
+    by: str | msgspec.UnsetType = msgspec.UNSET
+
+
+class DeadLetter(msgspec.Struct):
+    """A record of the dead-letters topic. `original`, `key` and the values of `headers` are in base 64."""
+
+    id: str
+    pipeline: str
+    generation: int
+    reason: str
+    field: str | None
+    time: str
+    input: Position
+    source: str
+    """The topic whose mapping applies, or `(file)`."""
+    preview: str
+    """The start of `original`, as text."""
+    original: bytes | None
+    key: bytes | None
+    headers: Headers
+    truncated: bool
+    """The record was over the size limit, and is whole only at `input`."""
+
+
+class Origin(msgspec.Struct, omit_defaults=True):
+    """Marks a record on a pipeline's own topic that is not in the kind's own names."""
+
+    source: str
+    rejected: tuple[str | None, str] | None = None
+    """The field and reason, for a row that `send` could not use and hands on as a dead letter."""
+    redriven: tuple[int, int] | None = None
+    """The generation and offset of the dead letter that this record tries again."""
+    timestamp: int | None = None
+    """When the record was first written."""
+
+
+def origin_of(record: Record) -> Origin | None:
+    if not record.headers or ORIGIN_HEADER not in record.headers:
+        return None
+    try:
+        return msgspec.json.decode(record.headers[ORIGIN_HEADER], type=Origin)
+    except ValueError:
+        return Origin(record.topic, rejected=(None, f"the header {ORIGIN_HEADER} is not one that Tailrace wrote"))

@@ -1,0 +1,215 @@
+"""Recovery: load the newest good snapshot, then replay the journal. A follower is a recovery that never ends."""
+
+import logging
+import time
+from collections import deque
+
+from tailrace.brokers.base import Broker, OutOfRange, Reader
+from tailrace.core.errors import Halt, Unavailable
+from tailrace.core.records import Record
+from tailrace.core.state import digest
+from tailrace.runtime.journal import Assembler, Entry, Journal, Place, Read
+from tailrace.runtime.models import Models, new_models
+from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.shard import Gate, Shard
+from tailrace.runtime.snapshot_format import Header, library_versions
+from tailrace.runtime.store import BadSnapshot, SnapshotId, Store
+
+log = logging.getLogger(__name__)
+
+
+class Follower:
+    """Keeps `shard` in step with the journal. It is None until there is something to follow."""
+
+    def __init__(self, broker: Broker, store: Store, pipeline: Pipeline, number: int, gate: Gate) -> None:
+        self.journal = Journal(broker, pipeline.journal_topic, number)
+        self.shard: Shard | None = None
+        self.caught_up = False
+        """Whether `shard` has reached the journal's end since it was loaded, and so may answer queries."""
+        self._broker = broker
+        self._store = store
+        self._pipeline = pipeline
+        self._number = number
+        self._gate = gate
+        self._reader: Reader | None = None
+        self._unread: deque[Record] = deque()
+        self._assembler = Assembler()
+        self._doubted = True
+        self._generation = 0
+        self._reloaded_at: Place | None = None
+
+    def doubt(self) -> None:
+        """The models may have learned what was never committed. They answer queries until reloading can begin."""
+        self._doubted = True
+        self.pause()
+
+    def discard(self) -> None:
+        with self._gate.exclusive():
+            self.shard, self.caught_up = None, False
+        self.doubt()
+
+    def pause(self) -> None:
+        """Stop reading. `advance` goes on from wherever the shard is by then."""
+        if self._reader is not None:
+            self._reader.close()
+        self._reader, self._assembler = None, Assembler()
+        self._unread.clear()
+
+    def reached(self, offset: int) -> bool:
+        reader = self._reader
+        return reader is not None and not self._unread and reader.positions[self.journal.partition] >= offset
+
+    def advance(self, timeout: float) -> bool:
+        """Apply the next entry, if one arrives in time. Return whether all is well: progress, or nothing to do."""
+        partition = self.journal.partition
+        if self._reader is None:
+            start = self.load() if self._doubted or self.shard is None else self.shard.end
+            self._reader = self._broker.reader({partition: start})
+        if not self._unread:
+            try:
+                self._unread.extend(self._reader.poll(timeout))
+            except OutOfRange:
+                log.warning("The journal was trimmed past this replica; loading a snapshot")
+                self.doubt()
+                return False
+        progressed, at_end = bool(self._unread), self._reader.at_end(partition)
+        if progressed and isinstance(found := self._assembler.add(self._unread.popleft()), Read):
+            self._apply(found)
+        if at_end and not self._unread and self.shard is not None and not self._doubted:
+            self.caught_up = True
+        return progressed or at_end
+
+    def load(self) -> int:
+        """Load what can be loaded, and return the offset from which to replay."""
+        name = self._pipeline.name
+        last, start = self.journal.tail().last, self.journal.start()
+        journal_id = self._journal_id()
+        stored = self._store.snapshots(name, self._number)
+        self.discard()
+        if last is None:
+            if stored or start > 0:
+                raise Halt(
+                    f"The journal {self.journal.partition[0]} is empty, but {name} has run before. Connect to the "
+                    f"broker that it ran on, or run `tailrace reset {name}`; `--snapshot latest` keeps the model."
+                )
+            self._doubted, self._generation = False, 0
+            return start
+        self._generation = last.place.generation
+        for snapshot in stored:
+            if snapshot.generation == self._generation and (shard := self._open(snapshot, journal_id, start)):
+                self.shard, self._doubted = shard, False
+                return shard.end
+        if last.place.origin < start:
+            raise Halt(
+                f"The journal of {name} has been trimmed, and {self._store.location} holds no good snapshot to begin "
+                f"from. Bring the snapshots back and restart, or run `tailrace reset {name}` to learn afresh."
+            )
+        self._doubted = False
+        return last.place.origin
+
+    def _journal_id(self) -> str:
+        topic = self.journal.partition[0]
+        if topic not in (found := self._broker.describe([topic])):
+            raise Unavailable(f"The topic {topic} does not exist")
+        return found[topic].id
+
+    def _open(self, snapshot: SnapshotId, journal_id: str, journal_start: int) -> Shard | None:
+        try:
+            header = self._store.header(self._pipeline.name, snapshot)
+            if header.journal_id != journal_id or header.end < journal_start:
+                raise BadSnapshot(f"Snapshot {snapshot} does not join up with the journal")
+            models = self._restore(snapshot, header)
+        except BadSnapshot as error:
+            log.warning("%s; falling back to an earlier one, or to the journal", error)
+            return None
+        log.info("Loaded snapshot %s", snapshot)
+        return Shard(models, journal_id, header.place, header.end, header.cursors, header.totals)
+
+    def _restore(self, snapshot: SnapshotId, header: Header) -> Models:
+        if header.libraries != library_versions():
+            log.info("Snapshot %s was written with other versions: %s", snapshot, header.libraries)
+        state = self._store.state(self._pipeline.name, snapshot)
+        models = new_models(header.settings)
+        try:
+            models.restore(state)
+        except Exception as error:
+            raise BadSnapshot(f"Snapshot {snapshot} cannot be restored: {error!r}") from None
+        return models
+
+    def _apply(self, read: Read) -> None:
+        place, shard = read.place, self.shard
+        if place.generation < self._generation:
+            return
+        began = time.perf_counter()
+        if place.sequence == 0:
+            shard = self._begin(read)
+        elif shard is None or place != shard.place.next():
+            self._bridge_gap(place)
+            return
+        entry = read.entry
+        if entry.settings is not None or entry.steps or place.sequence == 0:
+            self._replay(shard.models, entry, place)
+            shard.replay_seconds += time.perf_counter() - began
+            shard.stale_report = True
+        shard.place, shard.end, shard.cursors, shard.totals = place, read.end, entry.cursors, entry.totals
+        if entry.digest is not None:
+            self._compare(shard, entry.digest)
+
+    def _bridge_gap(self, place: Place) -> None:
+        self.doubt()
+        if self._reloaded_at == place:
+            raise Halt(
+                f"The journal of {self._pipeline.name} has a gap before entry {place.sequence}, and no snapshot lies "
+                f"beyond it. Run `tailrace reset {self._pipeline.name} --snapshot latest` to go on from the last one."
+            )
+        self._reloaded_at = place
+
+    def _begin(self, read: Read) -> Shard:
+        assert read.entry.settings is not None
+        journal_id = self._journal_id()
+        with self._gate.exclusive():
+            self.shard, self.caught_up = None, False
+        if (base := SnapshotId.parse(read.entry.base or "")) is None:
+            models = new_models(read.entry.settings)
+        else:
+            try:
+                models = self._restore(base, self._store.header(self._pipeline.name, base))
+            except BadSnapshot as error:
+                raise Halt(f"{error}. The last reset began from it; reset {self._pipeline.name} again.") from None
+        self._generation = read.place.generation
+        self.shard = Shard(models, journal_id, read.place, read.end, read.entry.cursors, read.entry.totals)
+        return self.shard
+
+    def _replay(self, models: Models, entry: Entry, place: Place) -> None:
+        gate = self._gate
+        try:
+            if entry.settings is not None and entry.settings != models.settings:
+                with gate.exclusive():
+                    models.configure(entry.settings)
+            steps, done = models.decode_steps(entry.steps) if entry.steps else [], 0
+            while done < len(steps):
+                part = steps[done : done + gate.slice]
+                with gate.exclusive():
+                    began = time.perf_counter()
+                    for step in part:
+                        models.learn(step, True)
+                gate.pace(len(part), time.perf_counter() - began)
+                done += len(part)
+        except Exception as error:
+            self.discard()
+            raise Halt(
+                f"Journal entry {place.sequence} of {self._pipeline.name} cannot be replayed ({error!r}). Run the "
+                f"version that wrote it, or `tailrace reset {self._pipeline.name} --snapshot latest`."
+            ) from error
+
+    def _compare(self, shard: Shard, expected: str) -> None:
+        """The leader has written a snapshot of this very state. Take it if ours has drifted from it."""
+        if shard.replay_seconds and self._reloaded_at != shard.place:
+            with self._gate.exclusive():
+                state = shard.models.state()
+            if digest(state) != expected:
+                log.warning("This replica differs from the leader's snapshot; loading the snapshot")
+                self._reloaded_at = shard.place
+                self.doubt()
+                return
+        shard.digest, shard.replay_seconds = expected, 0.0

@@ -1,0 +1,89 @@
+"""Merges a pipeline's input partitions by record timestamp."""
+
+import heapq
+from collections import deque
+from dataclasses import dataclass, field
+
+from tailrace.brokers.base import Reader
+from tailrace.core.records import Offsets, Record
+
+_RECORD_OVERHEAD = 200
+_BUFFER_BYTES = 64 << 20
+_ENOUGH_BYTES = 1 << 20
+
+
+@dataclass
+class _Buffer:
+    records: deque[Record] = field(default_factory=deque)
+    size: int = 0
+    paused: bool = False
+
+
+class Merge:
+    """Always takes the oldest of the partitions' next records, so the order does not depend on batch boundaries.
+
+    Ties go by topic and partition. A partition with nothing buffered holds the others up unless it is at its end.
+    """
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._buffers = {partition: _Buffer() for partition in reader.positions}
+        self._share = max(_BUFFER_BYTES // max(len(self._buffers), 1), _ENOUGH_BYTES)
+
+    def take(self, most: int, most_bytes: int, timeout: float) -> list[Record]:
+        """Return the next records. `timeout` is the longest wait for the first."""
+        held_up = self._held_up()
+        buffered = sum(buffer.size for buffer in self._buffers.values())
+        if held_up or buffered < _ENOUGH_BYTES:
+            self._fill(timeout if held_up or not buffered else 0)
+            if self._held_up():
+                return []
+        heads = [(each.records[0].timestamp, key, each) for key, each in self._buffers.items() if each.records]
+        heapq.heapify(heads)
+        taken: list[Record] = []
+        while heads and len(taken) < most and most_bytes > 0:
+            _, partition, buffer = heads[0]
+            taken.append(record := buffer.records.popleft())
+            size = len(record.value or b"")
+            most_bytes -= size
+            buffer.size -= size + _RECORD_OVERHEAD
+            if buffer.records:
+                heapq.heapreplace(heads, (buffer.records[0].timestamp, partition, buffer))
+            elif self._reader.at_end(partition):
+                heapq.heappop(heads)
+            else:
+                break
+        return taken
+
+    def put_back(self, records: list[Record]) -> None:
+        """Undo the taking of the latest records."""
+        for record in reversed(records):
+            buffer = self._buffers[record.topic, record.partition]
+            buffer.records.appendleft(record)
+            buffer.size += len(record.value or b"") + _RECORD_OVERHEAD
+
+    def _held_up(self) -> bool:
+        return any(not each.records and not self._reader.at_end(key) for key, each in self._buffers.items())
+
+    def _fill(self, timeout: float) -> None:
+        for partition, buffer in self._buffers.items():
+            full = buffer.size > (self._share // 2 if buffer.paused else self._share)
+            if full != buffer.paused:
+                buffer.paused = full
+                self._reader.pause(partition, full)
+        buffers = self._buffers
+        for record in self._reader.poll(timeout):
+            buffer = buffers[record.topic, record.partition]
+            buffer.records.append(record)
+            buffer.size += len(record.value or b"") + _RECORD_OVERHEAD
+
+    def offsets(self) -> Offsets:
+        """Return the offset of the first record not yet taken, in each partition."""
+        positions = self._reader.positions
+        return {key: each.records[0].offset if each.records else positions[key] for key, each in self._buffers.items()}
+
+    def drained(self) -> bool:
+        return all(not each.records and self._reader.at_end(key) for key, each in self._buffers.items())
+
+    def close(self) -> None:
+        self._reader.close()

@@ -1,0 +1,137 @@
+"""Writes to a pipeline's own input topic, and never to a user's."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Self
+
+import msgspec
+
+from tailrace.brokers.base import Broker
+from tailrace.core.errors import Halt, InvalidEvent
+from tailrace.core.records import Headers, Message, Record
+from tailrace.core.times import format_time, parse_time
+from tailrace.formats.files import Row
+from tailrace.kinds.base import EVENTS
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, ORIGIN_HEADER, STREAM_HEADER, DeadLetter, Origin
+from tailrace.runtime.intake import Intake
+from tailrace.runtime.journal import Journal, Read, offsets_of, read_range
+from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.settings import NodeSettings
+
+_BATCH_RECORDS = 10_000
+_BATCH_BYTES = 2 << 20
+_encode = msgspec.json.Encoder().encode
+
+
+class Events:
+    """Validates events of one stream as its leader will, and makes the records that carry them."""
+
+    def __init__(self, pipeline: Pipeline, node: NodeSettings, stream: str = EVENTS, history: bool = False) -> None:
+        self.intake = Intake(pipeline, node)
+        self._topic = pipeline.input_topic
+        self._stream = stream
+        self._event_bytes = node.limits.event_bytes
+        headers = ({} if stream == EVENTS else {STREAM_HEADER: stream.encode()}) | (
+            {HISTORY_HEADER: b""} if history else {}
+        )
+        self._headers: Headers | None = headers or None
+
+    def from_json(self, document: bytes) -> Message:
+        """Raise `InvalidEvent` unless the document is an event in the kind's own names."""
+        self.intake.read(Record(self._topic, 0, 0, 0, None, document, self._headers))
+        return Message(self._topic, document, None, self._headers, 0)
+
+    def from_row(self, row: Row) -> Message | None:
+        """Raise `InvalidEvent` for a bad row. None is a row that `where` leaves out."""
+        event = row.event
+        if event is None:
+            return None
+        if isinstance(event, InvalidEvent):
+            raise event
+        document = _encode(event.fields if event.time is None else event.fields | {"time": format_time(event.time)})
+        if len(document) > self._event_bytes:
+            raise InvalidEvent(None, f"the event is larger than {self._event_bytes:,} bytes (limits.event_bytes)")
+        self.intake.admit(event, self._stream, 0)
+        return Message(self._topic, document, None, self._headers, 0)
+
+    def rejected(self, row: Row, error: InvalidEvent, file: str) -> Message:
+        """Hand a bad row on, so that it is counted and kept as a dead letter."""
+        origin = Origin(FILE, rejected=(error.field, f"{error.reason[:500]} ({file}, line {row.line})"))
+        headers = (self._headers or {}) | {ORIGIN_HEADER: _encode(origin)}
+        # One byte over the limit is enough to have the dead letter marked as cut short.
+        return Message(self._topic, row.original()[: self._event_bytes + 1], None, headers, 0)
+
+
+class Sender:
+    """Writes messages in order, in transactions of bounded size. Leaving it without an error sends the rest."""
+
+    def __init__(self, broker: Broker, pipeline: Pipeline) -> None:
+        self.sent = 0
+        self.end = 0
+        """The offset after the last message sent."""
+        self._writer = broker.writer(f"{pipeline.prefix}.send.{uuid.uuid4().hex}")
+        self._pending: list[Message] = []
+        self._bytes = 0
+
+    def add(self, message: Message, flush: bool = True) -> None:
+        self._pending.append(message)
+        self._bytes += len(message.value or b"")
+        if flush and (len(self._pending) >= _BATCH_RECORDS or self._bytes >= _BATCH_BYTES):
+            self.flush()
+
+    def flush(self) -> None:
+        if self._pending:
+            self.end = self._writer.commit(self._pending) + 1
+            self.sent += len(self._pending)
+            self._pending, self._bytes = [], 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self.flush()
+        finally:
+            self._writer.close()
+
+
+def wait_until_read(broker: Broker, pipeline: Pipeline, end: int, progress: Callable[[int], None]) -> None:
+    """Block until every shard has committed the pipeline's own topic up to `end`. `progress` gets what is left."""
+    for shard in range(pipeline.common.shards):
+        journal = Journal(broker, pipeline.journal_topic, shard)
+        seen, left = -1, end
+        while left > 0:
+            if (journal_end := journal.end()) != seen:
+                tail, seen = journal.tail(journal_end), journal_end
+                if tail.last is not None:
+                    left = end - offsets_of(tail.last.entry.cursors).get((pipeline.input_topic, 0), 0)
+                if left > 0 and tail.halted:
+                    raise Halt(f"{pipeline.name} has halted. {tail.halted}")
+            progress(max(left, 0))
+            time.sleep(0.1 if left > 0 else 0)
+
+
+def untried_dead_letters(broker: Broker, pipeline: Pipeline) -> Iterator[tuple[int, DeadLetter]]:
+    """Yield the offset and content of this generation's dead letters that no `redrive` has tried, oldest first."""
+    shards = range(pipeline.common.shards)
+    lasts: list[Read] = [
+        last for shard in shards if (last := Journal(broker, pipeline.journal_topic, shard).tail().last)
+    ]
+    if not lasts:
+        return
+    partition = (pipeline.dead_letters_topic, 0)
+    start = max(min(last.entry.totals.redriven for last in lasts), broker.starts([partition])[partition])
+    for record in read_range(broker, partition, start, broker.ends([partition])[partition]):
+        if record.key == pipeline.name.encode() and record.value is not None:
+            letter = msgspec.json.decode(record.value, type=DeadLetter)
+            if letter.generation == lasts[0].place.generation:
+                yield record.offset, letter
+
+
+def redriven(pipeline: Pipeline, offset: int, letter: DeadLetter) -> Message:
+    origin = Origin(letter.source, redriven=(letter.generation, offset), timestamp=parse_time(letter.time))
+    return Message(
+        pipeline.input_topic, letter.original, letter.key, letter.headers | {ORIGIN_HEADER: _encode(origin)}, 0
+    )

@@ -1,0 +1,46 @@
+"""Opens the broker that the settings name, and makes the topics that Tailrace owns."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tailrace.brokers.base import Broker, Refused, TopicSpec
+from tailrace.core.limits import MIB, Limits
+from tailrace.runtime.pipeline import Pipeline, alerts_topic, dead_letters_topic
+from tailrace.runtime.settings import Settings
+
+
+def open_broker(settings: Settings) -> Broker:
+    if settings.node.kafka is None:
+        from tailrace.brokers.embedded import EmbeddedBroker
+
+        return EmbeddedBroker(Path(settings.state) / "broker.sqlite")
+    from tailrace.brokers.kafka import KafkaBroker
+
+    return KafkaBroker(settings.node.kafka, settings.node.prefix)
+
+
+def largest_output(limits: Limits) -> int:
+    """A dead letter holds a whole event in base 64, which is a third longer."""
+    return max(limits.event_bytes, MIB) * 3 // 2
+
+
+def topic_specs(settings: Settings, pipelines: Iterable[Pipeline]) -> list[TopicSpec]:
+    node = settings.node
+    specs = []
+    expiring = [alerts_topic(node.prefix), dead_letters_topic(node.prefix)]
+    for pipeline in pipelines:
+        specs.append(TopicSpec(pipeline.journal_topic, pipeline.common.shards, None, 1_000_000))
+        expiring += [pipeline.input_topic, pipeline.predictions_topic]
+    # The margin is for the record's key and headers.
+    return specs + [TopicSpec(name, 1, node.retention, largest_output(node.limits) + MIB // 4) for name in expiring]
+
+
+def prepare_topics(broker: Broker, settings: Settings, pipelines: Iterable[Pipeline]) -> None:
+    specs = topic_specs(settings, pipelines)
+    broker.create(specs)
+    check_topics(broker, specs)
+
+
+def check_topics(broker: Broker, specs: list[TopicSpec]) -> None:
+    if faults := broker.faults(specs):
+        raise Refused(f"Change these settings in Kafka, or records would be lost: {'; '.join(faults)}")
