@@ -1,0 +1,40 @@
+"""Puts findings into sentences."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tailrace.kinds.outputs import Alert
+from tailrace.kinds.predict.contender import Trouble
+from tailrace.learners.drift import Rise, Shift
+
+
+def feature_drift(shifts: Sequence[Shift]) -> Alert:
+    first, *others = shifts
+    message = f"The inputs have changed: {first.description} ({first.distance:.0%} of its histogram has moved)."
+    if others:
+        message += f" Also shifted: {', '.join(shift.feature for shift in others)}."
+    return Alert("feature_drift", first.feature, message, first.before, first.after, _details(shifts))
+
+
+def performance_drift(target: str, classify: bool, rise: Rise, shifts: Sequence[Shift]) -> Alert:
+    if classify:
+        moved = f"The error rate on {target} rose from {rise.before:.1%} to {rise.after:.1%}"
+    else:
+        moved = f"The mean absolute error of {target} rose from {rise.before:.4g} to {rise.after:.4g}"
+    message = f"{moved} over the last {rise.events} labels. {_naming(shifts)}"
+    return Alert("performance_drift", target, message, rise.before, rise.after, _details(shifts))
+
+
+def diverged(model: str, trouble: Trouble, shifts: Sequence[Shift]) -> Alert:
+    message = f"The model {model} has started afresh, because {trouble.problem}. {_naming(shifts)}"
+    return Alert("diverged", model, message, trouble.before, trouble.after, _details(shifts))
+
+
+def _naming(shifts: Sequence[Shift]) -> str:
+    if not shifts:
+        return "No feature is known to have shifted."
+    return f"The features that shifted most: {'; '.join(shift.description for shift in shifts)}."
+
+
+def _details(shifts: Sequence[Shift]) -> dict[str, Any]:
+    return {"features": [shift._asdict() for shift in shifts]}

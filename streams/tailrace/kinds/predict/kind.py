@@ -1,0 +1,94 @@
+"""Declares the kind `predict`."""
+
+from collections.abc import Mapping
+
+from tailrace.core.errors import InvalidEvent
+from tailrace.core.fields import Fields, FieldSpec, FieldType, Schema, to_id
+from tailrace.core.inputs import Input
+from tailrace.kinds.base import COMMANDS, EVENTS, Kind, Model, Route
+from tailrace.kinds.predict import answers
+from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion
+from tailrace.kinds.predict.settings import ID, PredictSettings
+
+LABELS = "labels"
+
+_TEMPLATE = """\
+task: regression              # or classification
+target: label                 # the field to predict; the other fields are its features
+# ignore: [note]              # fields that are not features, above all those that give the target away
+# types: {postcode: category} # or number; otherwise a feature's first value decides
+# labels:                     # if the target comes later, matched to its event by `id`
+#   topic: outcomes
+#   wait: 7d
+# model:                      # River classes, in place of the default model, which tunes itself
+#   - preprocessing.StandardScaler
+#   - linear_model.LinearRegression
+# tune:
+#   LinearRegression.optimizer.lr: {low: 0.00001, high: 1, log: true}
+# challengers:                # these learn beside the live model; compare them at GET /models
+#   tree: {model: tree.HoeffdingTreeRegressor}
+"""
+
+
+class Predict(Kind[PredictSettings, Event]):
+    settings_type = PredictSettings
+    event_type = Event
+    prediction_type = answers.Predicted
+    template = _TEMPLATE
+    routes = (
+        Route("POST", "/predict", "predict", answers.PredictParams, answers.Predicted, "Predict without learning"),
+        Route("GET", "/tuning", "tuning", answers.TuningParams, answers.Tuning, "Show the search for settings"),
+        Route("GET", "/models", "models", answers.NoParams, answers.Comparison, "Compare the models and baselines"),
+        Route("POST", "/models/{model}/promote", "promote", answers.PromoteParams, None, "Make a model the live one"),
+    )
+
+    def __init__(self, settings: PredictSettings) -> None:
+        super().__init__(settings)
+        self._parser = Parser(settings)
+
+    def schemas(self) -> Mapping[str, Schema]:
+        settings = self.settings
+        target_type: FieldType = "auto" if settings.classify else "number"
+        # As text, an ignored column is never the reason that a row is rejected.
+        ignored = {name: FieldSpec("text", "Ignored.") for name in settings.ignore}
+        pinned = {
+            name: FieldSpec("number" if pin == "number" else "auto", f"A feature that is a {pin}.")
+            for name, pin in settings.types.items()
+        }
+        event = {
+            ID: FieldSpec("id", "Matches a later label to this event."),
+            settings.target: FieldSpec(target_type, "What is predicted. Leave it out if it follows later."),
+        }
+        label = {
+            ID: FieldSpec("id", "The id of the event that this labels.", required=True),
+            settings.target: FieldSpec(target_type, "The true value.", required=True),
+        }
+        return {EVENTS: Schema(ignored | pinned | event, others="auto"), LABELS: Schema(label)}
+
+    def side_inputs(self) -> Mapping[str, Input]:
+        labels, target = self.settings.labels, self.settings.target
+        if labels.topic is None:
+            return {}
+        fields = {target if name == "target" else name: path for name, path in labels.fields.items()}
+        return {LABELS: Input.model_validate(labels.model_dump(exclude={"wait", "max_waiting"}) | {"fields": fields})}
+
+    def parse(self, fields: Fields, stream: str) -> Event:
+        if stream == EVENTS:
+            return self._parser.event(fields)
+        if stream != COMMANDS:
+            return self._parser.label(fields)
+        name = to_id(fields.get("promote"), "promote")
+        if name not in self.settings.recipes:
+            raise InvalidEvent("promote", f"there is no model called {name!r}")
+        return Promotion(name)
+
+    def opens(self, event: Event) -> str | None:
+        return event.id if isinstance(event, Observation) and event.target is None else None
+
+    def follows(self, event: Event) -> str | None:
+        return event.id if isinstance(event, Label) else None
+
+    def build(self) -> Model[PredictSettings, Event]:
+        from tailrace.kinds.predict.model import PredictModel
+
+        return PredictModel(self.settings)

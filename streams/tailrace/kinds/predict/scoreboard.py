@@ -1,0 +1,100 @@
+"""Scores the published predictions, each model and the baselines on the same labels."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tailrace.kinds.outputs import Mean
+from tailrace.learners.plain import Plain
+
+PUBLISHED, LAST, TYPICAL = range(3)
+"""The first columns. Each model that joins gets the next, and none is used twice."""
+BLOCK, WINDOW = 250, 1000
+
+Errors = NDArray[np.float64]
+"""A row for each label. An error is absolute, or 1 for a wrong class, or NaN where nothing was predicted."""
+
+
+class Scoreboard(Plain):
+    """Labels are only noted as they come, and added up a block at a time."""
+
+    def __init__(self, classify: bool) -> None:
+        self._classify = classify
+        self.columns = [PUBLISHED, LAST, TYPICAL]
+        self.noted: list[float] = []
+        """For each label in turn: its target, then a guess for each column."""
+        self.recent = np.empty((0, 3))
+        self.totals = np.zeros((5, 3))
+        """For each column: its count, its sums of errors and their squares, and those two for what was published."""
+
+    def note(self, target: float, guesses: list[float]) -> None:
+        noted = self.noted
+        noted.append(target)
+        noted += guesses
+        if len(noted) > BLOCK * len(guesses) + BLOCK - 1:
+            self._add_up()
+
+    def rearrange(self, models: Iterable[int]) -> None:
+        """Keep the first columns and those of these models, which start empty if they are new."""
+        self._add_up()
+        columns = [PUBLISHED, LAST, TYPICAL, *models]
+        places = [self.columns.index(column) if column in self.columns else -1 for column in columns]
+        self.recent = np.column_stack([self.recent, np.full(len(self.recent), math.nan)]).take(places, axis=1)
+        self.totals = np.column_stack([self.totals, np.zeros(5)]).take(places, axis=1)
+        self.columns = columns
+
+    def metrics(self, column: int, *, published: bool = False) -> dict[str, Mean]:
+        """Measure a column over all its labels, or what was `published` for those labels."""
+        count, *sums = (self.totals + _sums(self._noted_errors()))[:, self.columns.index(column)].tolist()
+        return self._means(count, *(sums[2:] if published else sums[:2]))
+
+    def window_metrics(self, column: int) -> dict[str, Mean]:
+        recent = np.vstack([self.recent, self._noted_errors()])[-WINDOW:]
+        return self._means(*_sums(recent)[:3, self.columns.index(column)].tolist())
+
+    def _means(self, count: float, errors: float, squares: float) -> dict[str, Mean]:
+        if self._classify:
+            return {"accuracy": Mean(count - errors, count)}
+        return {"rmse": Mean(squares, count, root=True), "mae": Mean(errors, count)}
+
+    def _noted_errors(self) -> Errors:
+        noted = np.array(self.noted, dtype=np.float64).reshape(-1, 1 + len(self.columns))
+        errors: Errors = np.abs(noted[:, 1:] - noted[:, :1])
+        return np.minimum(errors, 1.0) if self._classify else errors
+
+    def _add_up(self) -> None:
+        errors, self.noted = self._noted_errors(), []
+        self.totals = self.totals + _sums(errors)
+        self.recent = np.vstack([self.recent, errors])[-WINDOW:]
+
+
+def _sums(errors: Errors) -> NDArray[np.float64]:
+    scored = ~np.isnan(errors)
+    own = np.where(scored, errors, 0.0)
+    published = own[:, :1] * scored
+    return np.array([part.sum(axis=0) for part in (scored, own, own * own, published, published * published)])
+
+
+class Baselines(Plain):
+    """The latest label, and the mean or the majority."""
+
+    def __init__(self, classify: bool) -> None:
+        self._classify = classify
+        self.count = 0
+        self.last = math.nan
+        self.typical = math.nan
+        self.tallies: list[int] = []
+
+    def learn(self, target: float) -> None:
+        self.count += 1
+        self.last = target
+        if self._classify:
+            index = int(target)
+            self.tallies += [0] * (index + 1 - len(self.tallies))
+            self.tallies[index] += 1
+            if self.count == 1 or self.tallies[index] > self.tallies[int(self.typical)]:
+                self.typical = index
+        else:
+            self.typical = target if self.count == 1 else self.typical + (target - self.typical) / self.count
