@@ -20,9 +20,14 @@ from tailrace.kinds.recommend.routes import (
     SimilarParams,
 )
 from tailrace.kinds.recommend.settings import MODEL_KEYS, RecommendSettings
-from tailrace.learners.recommend import ISGD, BoostedISGD, Popular, Recommender
+from tailrace.learners.recommend import ISGD, Blend, BoostedISGD, Popular, Recommender
 
-_LEARNERS: dict[str, type[Recommender]] = {"isgd": ISGD, "boosted-isgd": BoostedISGD, "popular": Popular}
+_LEARNERS: dict[str, type[Recommender]] = {
+    "blend": Blend,
+    "isgd": ISGD,
+    "boosted-isgd": BoostedISGD,
+    "popular": Popular,
+}
 _SHARED_KEYS = ("repeats", "half_life", "max_users", "max_items", "max_history")
 # Coverage must come out the same when nothing is published, so the lists that it counts are always made.
 _COVERAGE_STRIDE = 10

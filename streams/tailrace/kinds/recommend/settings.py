@@ -14,6 +14,7 @@ MODEL_KEYS = {
     "popular": (),
     "isgd": _ISGD_KEYS,
     "boosted-isgd": (*_ISGD_KEYS, "stages", "variant"),
+    "blend": (*_ISGD_KEYS, "stages", "variant"),
 }
 """The keys that only some models take. Left out, each has the model's own default."""
 
@@ -35,7 +36,7 @@ class RecommendSettings(KindSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     changeable: ClassVar[frozenset[str]] = frozenset({"n", "publish", "weights", "catalog", "drift"})
 
-    model: Literal["isgd", "boosted-isgd", "popular"] = "isgd"
+    model: Literal["blend", "isgd", "boosted-isgd", "popular"] = "isgd"
     """The recommender."""
     repeats: bool = False
     """Whether to recommend what the user already had."""
@@ -78,6 +79,6 @@ class RecommendSettings(KindSettings):
     def _keys_fit_the_model(self) -> Self:
         for key in MODEL_KEYS["boosted-isgd"]:
             if getattr(self, key) is not None and key not in MODEL_KEYS[self.model]:
-                takers = " and ".join(model for model, keys in MODEL_KEYS.items() if key in keys)
+                takers = ", ".join(model for model, keys in MODEL_KEYS.items() if key in keys)
                 raise ValueError(f"{key!r} has no effect on the model {self.model!r}; it is for {takers}")
         return self

@@ -1,7 +1,8 @@
 """Recommenders that learn from one user-item event at a time."""
 
 from tailrace.learners.recommend.base import Recommendation, Recommender
+from tailrace.learners.recommend.blend import Blend
 from tailrace.learners.recommend.isgd import ISGD, BoostedISGD
 from tailrace.learners.recommend.popular import Popular
 
-__all__ = ["ISGD", "BoostedISGD", "Popular", "Recommendation", "Recommender"]
+__all__ = ["ISGD", "Blend", "BoostedISGD", "Popular", "Recommendation", "Recommender"]

@@ -144,9 +144,10 @@ class Recommender:
 
     def list_item(self, item: str, *, available: bool = True, tags: Iterable[str] = ()) -> None:
         """Say whether an item may be recommended, and replace its tags. Items never listed are available."""
+        self._marked_for = NOBODY
         displaced = self._catalog.put(item, available, tags)
         for changed in (displaced, item):
-            if changed in self._items.rows:
+            if changed is not None and changed in self._items.rows:
                 self._apply_listing(self._items.rows[changed])
         # An item without events can fill a short list, but is not worth evicting another for.
         if available and item not in self._items.rows and len(self._items.rows) < self.max_items:
@@ -302,5 +303,4 @@ class Recommender:
         available = self._catalog.attach(self._items.names[row], row)
         if available != (self._marks[row] < HIDDEN):
             self._marks[row] = 0 if available else HIDDEN
-            self._marked_for = NOBODY
             self._popularity.reconsider(row, self._marks)

@@ -79,6 +79,9 @@ class Factors:
     def place(self, user: int, item: int, items: int, marks: Array, stamp: int) -> int:
         return _place(self.users[user], self.items[:items], self.recipe.boosting_rate, item, marks, stamp)
 
+    def describe(self, taste: Array, candidates: Array, features: Array) -> None:
+        _describe(taste, self.items, self.recipe.boosting_rate, candidates, features)
+
     def cosines(self, item: int, items: int) -> Array:
         return _cosines(self.items[item], self.items[:items])
 
@@ -164,6 +167,12 @@ def _closeness_of_all(taste: Array, items: Array, boosting_rate: float) -> Array
     for item in range(len(items)):
         scores[item] = _closeness(taste, items, item, boosting_rate)
     return scores
+
+
+@kernel
+def _describe(taste: Array, items: Array, boosting_rate: float, candidates: Array, features: Array) -> None:
+    for position, item in enumerate(candidates):
+        features[0, position + 1] = 3 * _closeness(taste, items, item, boosting_rate)
 
 
 @kernel

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.recommend.tables import Array
 
 if TYPE_CHECKING:
     History: TypeAlias = array[int]
@@ -27,6 +29,18 @@ def new_history() -> History:
 def drop_item(history: History, item: int) -> None:
     """Remove the latest entry for an item that is in the history."""
     del history[np.flatnonzero((np.array(history) & ROW_MASK) == item)[-1]]
+
+
+@kernel
+def newest_first(history: History, born: Array, most: int) -> tuple[Array, Array]:
+    """Return the items and ticks of the latest entries that still count."""
+    items, ticks = np.empty(min(len(history), most), np.int32), np.empty(min(len(history), most), np.int64)
+    count = 0
+    for position in range(len(history) - 1, len(history) - 1 - len(items), -1):
+        item, tick = history[position] & ROW_MASK, history[position] >> ROW_BITS
+        items[count], ticks[count] = item, tick
+        count += tick >= born[item]
+    return items[:count], ticks[:count]
 
 
 def pack(histories: list[History]) -> State:

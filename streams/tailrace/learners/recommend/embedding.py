@@ -1,0 +1,157 @@
+"""Item vectors, trained so that a user's recent items point at the next one."""
+
+import numpy as np
+
+from tailrace.core.kernels import kernel
+from tailrace.core.state import State
+from tailrace.learners.recommend.tables import Array, with_row
+
+_SIZE = 64
+_AS_CONTEXT, _AS_TARGET = 0, 1
+_REACH = 30
+_NEGATIVES = 48
+_POOL = 8192
+_RATE = np.float32(0.14)
+# Adagrad's sums leak, so that learning never stops.
+_LEAK = np.float32(0.998)
+
+
+def _fading(decay: float) -> Array:
+    """Row n weighs n + 1 items, newest first, to unit length."""
+    weights = np.tril(np.tile(decay ** np.arange(_REACH), (_REACH, 1)))
+    scaled: Array = weights / np.linalg.norm(weights, axis=1, keepdims=True)
+    return scaled.astype(np.float32)
+
+
+_TRAINED = _fading(0.85)
+# The ranker sees the last item, the last few and the long run apart, in both roles.
+_VIEWS = np.stack([_fading(decay) for decay in (0.0, 0.65, 0.95)], axis=1) * np.float32(0.25)
+
+
+class Embedding:
+    """Each item has a vector as context and one as target, learned by a softmax over sampled rivals.
+
+    Rivals are drawn from the latest events, so a dot product measures affinity over and above popularity.
+    """
+
+    FEATURES = 12
+
+    def __init__(self, seed: int) -> None:
+        self.vectors = np.zeros((0, 2, _SIZE), np.float32)
+        self.squares = np.zeros((0, 2), np.float32)
+        self.pool = np.zeros(0, np.int32)
+        self._random = np.random.Generator(np.random.SFC64([seed, 1]))
+        self._seed = seed
+
+    def reset_item(self, item: int) -> None:
+        self.vectors, self.squares = with_row(self.vectors, item), with_row(self.squares, item)
+        self.vectors[item, _AS_CONTEXT] = 0.1 * self._random.standard_normal(_SIZE)
+        self.vectors[item, _AS_TARGET] = self.squares[item] = 0
+
+    def learn(self, recent: Array, item: int, weight: float, tick: int) -> None:
+        if tick <= _POOL:
+            self.pool = with_row(self.pool, tick - 1)
+        _learn(self.vectors, self.squares, self.pool, recent, item, weight, tick, self._seed)
+
+    def describe(self, recent: Array, candidates: Array, features: Array) -> None:
+        _describe(self.vectors, recent, candidates, features)
+
+    def state(self, items: int, tick: int) -> State:
+        return {
+            "vectors": self.vectors[:items],
+            "squares": self.squares[:items],
+            "pool": self.pool[: min(tick, _POOL)],
+            "random": self._random.bit_generator.state,
+        }
+
+    def restore(self, state: State) -> None:
+        self.vectors, self.squares, self.pool = state["vectors"], state["squares"], state["pool"]
+        self._random.bit_generator.state = state["random"]
+
+
+@kernel
+def _contestants(pool: Array, item: int, tick: int, seed: int) -> Array:
+    """Return the item, then rivals drawn by a generator that starts from the seed and the tick."""
+    contestants = np.empty(_NEGATIVES + 1, np.int32)
+    contestants[0] = item
+    count = 1
+    bits = np.uint64(tick) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    for _ in range(_NEGATIVES):
+        bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+        rival = pool[((bits >> np.uint64(32)) * np.uint64(min(tick, _POOL))) >> np.uint64(32)]
+        contestants[count] = rival
+        count += rival != item
+    return contestants[:count]
+
+
+@kernel
+def _teach_targets(vectors: Array, squares: Array, context: Array, contestants: Array, weight: float) -> Array:
+    """Move the contestants' vectors, and return the gradient for the context."""
+    errors = np.empty(len(contestants), np.float32)
+    for position, item in enumerate(contestants):
+        logit = np.float32(0)
+        for axis in range(_SIZE):
+            logit += context[axis] * vectors[item, _AS_TARGET, axis]
+        errors[position] = logit
+    errors = np.exp(errors - errors.max())
+    errors *= np.float32(weight) / errors.sum()
+    errors[0] -= weight
+    power = np.float32(np.mean(context * context))
+    gradient = np.zeros(_SIZE, np.float32)
+    squares[contestants[0], _AS_TARGET] *= _LEAK
+    for position, item in enumerate(contestants):
+        error = errors[position]
+        squares[item, _AS_TARGET] += error * error * power
+        step = _RATE * error / np.sqrt(squares[item, _AS_TARGET] + np.float32(0.01))
+        for axis in range(_SIZE):
+            gradient[axis] += error * vectors[item, _AS_TARGET, axis]
+            vectors[item, _AS_TARGET, axis] -= step * context[axis]
+    return gradient
+
+
+@kernel
+def _learn(
+    vectors: Array, squares: Array, pool: Array, recent: Array, item: int, weight: float, tick: int, seed: int
+) -> None:
+    pool[(tick - 1) % _POOL] = item
+    recent = recent[:_REACH]
+    if not len(recent):
+        return
+    shares = _TRAINED[len(recent) - 1]
+    context = np.zeros(_SIZE, np.float32)
+    for distance, earlier in enumerate(recent):
+        share = shares[distance]
+        for axis in range(_SIZE):
+            context[axis] += share * vectors[earlier, _AS_CONTEXT, axis]
+    gradient = _teach_targets(vectors, squares, context, _contestants(pool, item, tick, seed), weight)
+    power = np.float32(np.mean(gradient * gradient))
+    squares[recent[0], _AS_CONTEXT] *= _LEAK
+    for distance, earlier in enumerate(recent):
+        squares[earlier, _AS_CONTEXT] += shares[distance] ** 2 * power
+        step = _RATE * shares[distance] / np.sqrt(squares[earlier, _AS_CONTEXT] + np.float32(0.01))
+        for axis in range(_SIZE):
+            vectors[earlier, _AS_CONTEXT, axis] -= step * gradient[axis]
+
+
+@kernel
+def _gather(vectors: Array, items: Array, first: int, rows: int) -> Array:
+    flat = vectors.reshape(-1, 2 * _SIZE)
+    gathered = np.empty((rows, 2 * _SIZE), np.float32)
+    gathered[:first] = 0
+    gathered[first + len(items) :] = 0
+    for position, item in enumerate(items):
+        for axis in range(2 * _SIZE):
+            gathered[first + position, axis] = flat[item, axis]
+    return gathered
+
+
+@kernel
+def _describe(vectors: Array, recent: Array, candidates: Array, features: Array) -> None:
+    """Write the dot product of each view of the history, in each role, with each candidate in each role."""
+    width = features.shape[1]
+    views = np.dot(_VIEWS[min(len(recent), _REACH) - 1], _gather(vectors, recent[:_REACH], 0, _REACH))
+    products = np.dot(views.reshape(-1, _SIZE), _gather(vectors, candidates, 1, width).reshape(-1, _SIZE).T)
+    for view in range(len(products)):
+        for column in range(width):
+            features[2 * view, column] = products[view, 2 * column]
+            features[2 * view + 1, column] = products[view, 2 * column + 1]
