@@ -15,7 +15,7 @@ period: month             # day, week, month, year or a number of years, in UTC
 # grace: 1h               # how long after its end a period still takes documents
 # text: [title, body]     # fields to join into the text; by default just `text`
 # stop_words: english     # or a list; by default none
-# min_effect: 0.03        # raise it for fewer, larger changes
+# min_effect: 0.04        # raise it for fewer, larger changes
 """
 
 
@@ -52,7 +52,7 @@ class WordsSettings(KindSettings):
     """The series that the paper's rules read."""
     min_count: int = Field(10, ge=1)
     """The fewest uses in a period with which a word is tested."""
-    min_effect: float = Field(0.03, ge=0, le=1)
+    min_effect: float = Field(0.04, ge=0, le=1)
     """The smallest effect for which `calibrated` alerts."""
     false_alarms: float = Field(0.01, ge=1e-9, le=0.5)
     """The chance of a false alert: in a whole period for `calibrated`, for one word and pivot for `mean-shift`."""

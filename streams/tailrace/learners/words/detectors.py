@@ -12,7 +12,7 @@ from tailrace.learners.words.evidence import Evidence
 Detector = Literal["calibrated", "mean-shift", "valley", "variance"]
 SeriesName = Literal["frequency", "pointwise", "cumulative"]
 
-_MOST_STUDIED = 200
+_MOST_STUDIED = 150
 _NOISE_FLOOR = 0.003
 _COMMONEST = 20
 _PERMUTATIONS = 1000

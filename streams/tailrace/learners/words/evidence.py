@@ -35,6 +35,9 @@ class Evidence:
         self._window = window
         self._scratch = np.full(len(depths), -1, np.int32)
         self.counts = _count(self._tokens, len(depths))
+        # The paper's weight: function words shift with style and genre, and say little of meaning.
+        rarity = COMMON * len(self._tokens) / np.maximum(self.counts, 1)
+        self._importance = np.sqrt(np.minimum(1, rarity), dtype=np.float32)
         self._uses = shift.find_uses(self._tokens, self._ends, depths, self.counts, _DOCUMENTS_AT_A_GLANCE)
 
     def comparable(self, min_count: int) -> Ids:
@@ -57,7 +60,7 @@ class Evidence:
         return self._effects(uses, words, _ROUNDS_IN_A_STUDY)
 
     def _effects(self, uses: shift.Uses, words: Ids, rounds: int) -> tuple[Floats, Floats]:
-        dealt = shift.effects(uses, words, self._hashes, self._window, rounds)
+        dealt = shift.effects(uses, words, self._hashes, self._importance, self._window, rounds)
         return dealt[:, 0, 0], dealt[:, :, 1:].reshape(len(words), rounds * (shift.DEALS - 1))
 
     def explain(self, word: int) -> Explanation:
@@ -69,9 +72,7 @@ class Evidence:
         share = is_now.mean()
         excess = np.bincount(table.columns, is_now) - share * documents
         surprise = excess / np.sqrt((documents + 4) * share * (1 - share))
-        # Function words shift too, but tell a reader little.
-        interest = np.minimum(1, COMMON * len(self._tokens) / self.counts[table.contexts]) ** 0.25
-        order = np.argsort(surprise * interest, kind="stable")
+        order = np.argsort(surprise * np.sqrt(self._importance[table.contexts]), kind="stable")
         gained = table.contexts[order[(surprise[order] > 1) & (documents[order] > 1)][::-1][:_CONTEXTS_SHOWN]].tolist()
         lost = table.contexts[order[(surprise[order] < -1) & (documents[order] > 1)][:_CONTEXTS_SHOWN]].tolist()
         return Explanation(gained, lost, self._example(word, gained))

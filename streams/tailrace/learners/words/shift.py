@@ -44,6 +44,17 @@ class Tally(NamedTuple):
     values: Floats
 
 
+class _Shared(NamedTuple):
+    """The part of a tally in contexts that several documents have, with the sums that every deal needs."""
+
+    cells: Tally
+    totals: Floats
+    squares: Floats
+    weights: Floats
+    sizes: Floats
+    """By document: its share of all contexts, those that it alone has included."""
+
+
 @kernel
 def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, most_documents: int) -> Uses:
     """Locate each word's uses in the first `depths[word]` periods of `tokens`, which hold it `counts[word]` times.
@@ -135,36 +146,44 @@ def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
 
 
 @kernel
-def effects(uses: Uses, words: Ids, hashes: Hashes, window: int, rounds: int) -> Floats:
+def effects(uses: Uses, words: Ids, hashes: Hashes, importance: Floats, window: int, rounds: int) -> Floats:
     """Return each word's effects, indexed by word, round and deal. Deal 0 of every round is the true one."""
     result = np.zeros((len(words), rounds, DEALS), np.float32)
     column_of = np.full(len(uses.starts), -1, np.int32)
     for index, word in enumerate(words):
-        table, totals, squares = _shared_contexts(tally(uses, word, window, column_of))
         now, before = uses.documents_now[word], uses.documents_before[word]
+        shared = _shared(tally(uses, word, window, column_of), now + before, importance)
         for round_ in range(rounds):
             is_now = _deal(now, now + before, hashes[word] + np.uint64(round_))
-            _score(table, totals, squares, is_now, result[index, round_])
+            _score(shared, is_now, result[index, round_])
     return result
 
 
 @kernel
-def _shared_contexts(table: Tally) -> tuple[Tally, Floats, Floats]:
-    """Pool the contexts that only one document has in column 0, and sum each column's values and squares."""
-    cells_in = np.zeros(len(table.contexts), np.int32)
-    for old_column in table.columns:
-        cells_in[np.uint32(old_column)] += 1
+def _shared(table: Tally, documents: int, importance: Floats) -> _Shared:
+    """Compact the table in place. Each entry is written, and kept only by moving on, to avoid a branch."""
+    contexts, rows, columns, values = table
+    cells_in = np.zeros(len(contexts), np.int32)
+    for old in columns:
+        cells_in[np.uint32(old)] += 1
     new_column = np.empty_like(cells_in)
-    width = 1
+    width = kept = 0
     for column, cells in enumerate(cells_in):
-        new_column[column] = width * (cells > 1)
+        new_column[column], contexts[width] = width, contexts[column]
         width += cells > 1
-    totals, squares = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    for cell, value in enumerate(table.values):
-        place = table.columns[cell] = np.uint32(new_column[np.uint32(table.columns[cell])])
-        totals[place] += value
-        squares[place] += value * value
-    return table, totals, squares
+    sizes = np.zeros(documents, np.float32)
+    everything = values.sum()
+    for cell, old in enumerate(columns):
+        sizes[np.uint32(rows[cell])] += values[cell] / everything
+        rows[kept], columns[kept], values[kept] = rows[cell], new_column[np.uint32(old)], values[cell]
+        kept += cells_in[np.uint32(old)] > 1
+    totals, squares, weights = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for cell in range(kept):
+        totals[np.uint32(columns[cell])] += values[cell]
+        squares[np.uint32(columns[cell])] += values[cell] * values[cell]
+    for column in range(width):
+        weights[column] = importance[contexts[column]] / (totals[column] + _SMOOTHING)
+    return _Shared(Tally(contexts[:width], rows[:kept], columns[:kept], values[:kept]), totals, squares, weights, sizes)
 
 
 @kernel
@@ -183,23 +202,22 @@ def _deal(now: int, documents: int, seed: np.uint64) -> Floats:
 
 
 @kernel
-def _score(table: Tally, totals: Floats, squares: Floats, is_now: Floats, out: Floats) -> None:
+def _score(shared: _Shared, is_now: Floats, out: Floats) -> None:
+    (_, rows, columns, values), totals, squares, weights, sizes = shared
     one, zero = np.float32(1), np.float32(0)
     sums = np.zeros((len(totals), 2, DEALS), np.float32)
-    for cell, value in enumerate(table.values):
-        row, place = np.uint32(table.rows[cell]), np.uint32(table.columns[cell])
-        for lane in range(is_now.shape[1]):
+    for cell, value in enumerate(values):
+        row, place = np.uint32(rows[cell]), np.uint32(columns[cell])
+        for lane in range(len(out)):
             sums[place, 0, lane] += value * is_now[row, lane]
             sums[place, 1, lane] += value * value * is_now[row, lane]
     share, top_gain, top_loss = np.zeros_like(out), np.zeros_like(out), np.zeros_like(out)
-    everything = totals.sum()
-    for column in range(len(totals)):
+    for document, size in enumerate(sizes):
         for lane in range(len(out)):
-            share[lane] += sums[column, 0, lane] / everything
+            share[lane] += size * is_now[document, lane]
     scale = zero
-    for column in range(1, len(totals)):
-        total, square = totals[column], squares[column]
-        weight = one / (total + np.float32(_SMOOTHING))
+    for column in range(len(totals)):
+        total, square, weight = totals[column], squares[column], weights[column]
         scale += weight * (total * total - square)
         for lane in range(len(out)):
             now, before = share[lane], one - share[lane]

@@ -56,7 +56,7 @@ class WordTracker:
     detector: Detector = "calibrated"
     series: SeriesName = "pointwise"
     min_count: int = 10
-    min_effect: float = 0.03
+    min_effect: float = 0.04
     false_alarms: float = 0.01
     variance_factor: float = 2
     max_alerts: int = 50

@@ -70,7 +70,7 @@ class Vocabulary:
         return word_id
 
     def _known(self) -> Ids:
-        return np.setdiff1d(np.arange(len(self.words), dtype=np.int32), np.array(self._free, np.int32))
+        return np.delete(np.arange(len(self.words), dtype=np.int32), self._free)
 
     def _index(self) -> None:
         self._slots = np.full(max(64, 1 << (4 * len(self.words)).bit_length()), GAP, np.int32)
@@ -86,7 +86,7 @@ class Vocabulary:
             self.words[word_id] = ""
             self._free.append(word_id)
         self.uses[rarest] = 0
-        self.uses = np.ceil(self.uses * _FADING).astype(np.int64)
+        self.uses = (self.uses * _FADING).astype(np.int64)
         self._index()
         gone = np.zeros(len(self.words), np.bool_)
         gone[rarest] = True

@@ -1,0 +1,85 @@
+"""What the defaults find in real text: `python -m benchmarks.words_real DATA_DIR`."""
+
+import csv
+import datetime
+import gzip
+import random
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from scipy.stats import spearmanr
+
+from benchmarks.words_corpora import ACL, Document, published, read
+from benchmarks.words_planted import shuffled
+from tailrace.learners.words import ENGLISH_STOP_WORDS, WordTracker
+
+
+def tracked(documents: list[Document], **settings: Any) -> WordTracker:
+    tracker = WordTracker(**settings)
+    for document in documents:
+        tracker.learn_one(document["text"], datetime.date.fromisoformat(document["time"]))
+    tracker.finish()
+    return tracker
+
+
+def acl(papers: list[Document]) -> None:
+    rankings, alerts = published({"period": "year"}, papers)
+    print(f"ACL by year: {len(alerts)} alerts in {len(rankings)} periods")
+    tracker = tracked(papers, period="year")
+    for word, years in {"attention": ("2014", "2017"), "prompt": ("2018", "2023")}.items():
+        for alert in (alert for alert in alerts if alert["subject"] == word):
+            print(f"  rank {rankings[alert['details']['period']].index(word) + 1}: {alert['message']}")
+        for year in years:
+            print(f"    {year}:", *(neighbour.word for neighbour in tracker.neighbours(word, year).neighbours))
+
+
+def state_of_the_union(speeches: list[Document]) -> None:
+    rankings, alerts = published({"period": 10}, speeches)
+    null = published({"period": 10}, shuffled(speeches, random.Random(1)))[1]
+    print(f"State of the Union by decade: {len(alerts)} alerts (*); {len(null)} with the dates shuffled")
+    for decade, words in rankings.items():
+        raised = [alert for alert in alerts if alert["details"]["period"] == decade]
+        marked = [word + "*" * any(alert["subject"] == word for alert in raised) for word in words[:6]]
+        print(f"  {decade}:", *marked, *(f"\n      {alert['message']}" for alert in raised[:1]))
+
+
+def dwug(uses: list[Document], gold_file: Path) -> None:
+    with gzip.open(gold_file, "rt") as lines:
+        gold = {row["lemma"].split("_")[0]: float(row["change_graded"]) for row in csv.DictReader(lines)}
+    for name, stop_words in {"the defaults": (), "English stop words": ENGLISH_STOP_WORDS}.items():
+        # Periods of 150 years part at 1950, between the corpus's two eras.
+        tracker = tracked(uses, period=150, stop_words=stop_words)
+        points = [tracker.points(word)[-1] for word in gold]
+        measures = {
+            "score": [point.score for point in points],
+            "effect": [point.effect for point in points],
+            "point-wise distance": [1 - point.pointwise for point in points],
+        }
+        found = (f"{measure} {spearmanr(values, list(gold.values()))[0]:.2f}" for measure, values in measures.items())
+        print(f"DWUG, {len(gold)} words, {name}: Spearman's correlation of", ", ".join(found))
+
+
+def short_posts(papers: list[Document]) -> None:
+    """Sentences stand in for posts. Nothing changes, but in threads one paper's sentences arrive together."""
+    rng = random.Random(1)
+    sample = rng.sample([paper for paper in papers if paper["time"] >= "2018"], 14_000)
+    threads = [sentence for paper in sample for sentence in re.split(r"(?<=\.) |\n", paper["text"])][:90_000]
+    for name, posts in {"independent": rng.sample(threads, len(threads)), "in threads": threads}.items():
+        for period, a_day in (("day", 3000), ("week", 1000)):
+            dated = ({"text": post, "time": 1_600_000_000 + 86_400 * n // a_day} for n, post in enumerate(posts))
+            rankings, alerts = published({"period": period}, dated)
+            print(f"{len(posts)} short posts, {name}: {len(alerts)} alerts in {len(rankings)} {period}s")
+
+
+def main(folder: str) -> None:
+    papers = read(Path(folder, ACL))
+    acl(papers)
+    state_of_the_union(read(Path(folder, "state-of-the-union.jsonl.gz")))
+    dwug(read(Path(folder, "dwug-en.jsonl.gz")), Path(folder, "dwug-en-gold.csv.gz"))
+    short_posts(papers)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
