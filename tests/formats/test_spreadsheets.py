@@ -21,7 +21,7 @@ CLEAN = (
 EVENTS = [
     {"id": "007", "city": "Zürich", "y": 1234.5, "open": True, "time": MARCH_15},
     {"id": "42", "city": "Köln", "y": -0.25, "open": False, "time": MARCH_15 + DAY},
-    {"id": "43", "y": 7, "open": True, "time": MARCH_15 + 2 * DAY},
+    {"id": "43", "city": None, "y": 7, "open": True, "time": MARCH_15 + 2 * DAY},
 ]
 HEADER, _, BODY = CLEAN.partition("\n")
 GERMAN = CLEAN.replace(",", ";").replace("1234.5", "1.234,5").replace("0.25", "0,25")
@@ -209,7 +209,7 @@ def test_lists_in_one_cell(read):
     )
     assert read(content, PAPERS, split={"authors": ";", "keywords": "|"}).events == [
         {"id": "1", "authors": ["Lovelace, A.", "Turing, A."], "keywords": ["graphs", "trees"]},
-        {"id": "2", "authors": ["Hopper"]},
+        {"id": "2", "authors": ["Hopper"], "keywords": None},
         {"id": "3", "authors": ["[Anonymous]"], "keywords": ["a"]},
     ]
     with pytest.raises(BadFile, match=r'authors: .* set `split` to ";"'):

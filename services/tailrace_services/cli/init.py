@@ -1,12 +1,14 @@
 """`tailrace init`."""
 
+import re
+import shlex
 import textwrap
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tailrace.core.errors import TailraceError
-from tailrace_services.cli.common import DEFAULT_CONFIG, Config, say
+from tailrace_services.cli.common import DEFAULT_CONFIG, Config, Encoding, say
 
 _NAMES = {"recommend": "shop", "predict": "demand", "words": "news", "experts": "papers"}
 _HEAD = """\
@@ -20,7 +22,7 @@ state: .tailrace                # snapshots: a folder, or a URL such as s3://buc
 
 pipelines:
 """
-_TOPIC_HINT = """\
+_HINTS = """\
 # topic: my-topic               # a topic of yours to read, besides what `tailrace send` and POST /events write
 # fields: {time: ts}            # where each field comes from, in that topic and in files
 """
@@ -31,6 +33,13 @@ def init(
     kind: Annotated[
         str, typer.Option(help="The kind of pipeline: recommend, predict, words or experts.")
     ] = "recommend",
+    sample: Annotated[
+        str | None, typer.Option("--from", metavar="FILE", help="Propose the pipeline from this file's columns.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="With --from and --kind predict: the column to predict.")
+    ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a commented settings file."""
     from tailrace.core.settings import suggest
@@ -38,11 +47,29 @@ def init(
 
     if kind not in kind_names():
         raise typer.BadParameter(f"{kind!r} is not a kind; {suggest(kind, kind_names())}", param_hint="--kind")
-    name = _NAMES.get(kind, kind)
-    section = f"kind: {kind}\n{_TOPIC_HINT}{load_kind(kind).template}"
+    if target is not None and (sample is None or kind != "predict"):
+        raise typer.BadParameter("it goes with --from FILE --kind predict", param_hint="--target")
+    name, settings, guesses = _NAMES.get(kind, kind), {}, []
+    if sample is not None:
+        from tailrace_services.cli.init_from import name_after, propose
+
+        proposal = propose(sample, kind, target, encoding)
+        name, settings, guesses = name_after(sample) or name, proposal.settings, proposal.guesses
     try:
         with config.open("x", encoding="utf-8") as file:
-            file.write(f"{_HEAD}  {name}:\n{textwrap.indent(section, '    ')}")
+            file.write(_HEAD + _pipeline(name, {"kind": kind, **settings}, _HINTS + load_kind(kind).template))
     except FileExistsError:
         raise TailraceError(f"{config} exists already. Remove it, or name another file with -c.") from None
-    say(f"Wrote {config} with the pipeline {name}. Next: `tailrace run`, and `tailrace send {name} FILE`.")
+    for guess in guesses:
+        say(f"- {guess}")
+    send = ["tailrace", "send", name, sample or "FILE", *(["--encoding", encoding] if encoding else [])]
+    say(f"Wrote {config} with the pipeline {name}. Next: `tailrace run`, and `{shlex.join(send)}`.")
+
+
+def _pipeline(name: str, settings: dict[str, Any], template: str) -> str:
+    """Write `settings`, and then the template without its own lines for them."""
+    import yaml
+
+    section = yaml.safe_dump({name: settings}, sort_keys=False, allow_unicode=True)
+    rest = re.sub(rf"(?m)^(# )?({'|'.join(settings)}):.*\n", "", template)
+    return textwrap.indent(section, "  ") + textwrap.indent(rest, "    ")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tailrace.core.errors import InvalidEvent
-from tailrace.core.fields import FieldType, Schema
+from tailrace.core.fields import Fields, FieldType, Schema
 from tailrace.core.inputs import FieldMapping
 from tailrace.formats.cells import Cells, Convert, written_list
 from tailrace.formats.delimited import fold
@@ -133,19 +133,19 @@ class RowReader:
         return True
 
     def read(self, row: Sequence[str], read_time: Callable[[Any], int]) -> Parsed | None:
-        """Return None for a row that `where` leaves out."""
+        """Return None for a row that `where` leaves out. A missing value is None, as null is in JSON."""
         if self._where and not self.keeps(row):
             return None
-        fields = {}
+        fields: Fields = {}
         try:
             for name, index, convert in self._plan:
                 value = convert(row[index])
-                if value is not None:
+                if value is not None or name not in fields:
                     fields[name] = value
         except InvalidEvent as error:
             raise type(error)(name, error.reason) from None
         for name in self._required:
-            if name not in fields:
+            if fields.get(name) is None:
                 raise not_found(name, paths_for(name, self._mapping))
         time = fields.pop(TIME, None)
         return Parsed(fields, None if time is None else read_time(time))

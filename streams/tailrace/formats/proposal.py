@@ -69,9 +69,10 @@ def propose_mapping(table: Table, schema: Schema, reserved: Sequence[str] = ()) 
     proposal = Proposal()
     found: dict[str, list[str]] = {}
     for name, spec in schema.fields.items():
-        if name not in reserved and (
-            paths := _by_name((name, f"{name}_id", *spec.usual_names), columns, proposal.used)
-        ):
+        # Web of Science's column ID holds keywords.
+        unfit = {path for path, values in columns.items() if spec.type == "id" and any(map(_is_listing, values))}
+        paths = _by_name((name, f"{name}_id", *spec.usual_names), columns, proposal.used | unfit)
+        if paths and name not in reserved:
             found[name] = paths
             proposal.map(name, paths, f"{name} comes from {', or else '.join(paths)}.")
     _propose_time(table, columns, schema, proposal)
@@ -120,6 +121,10 @@ def _by_content(table: Table, name: str, spec: FieldSpec, columns: Columns, used
             f"and name it under `fields`. The columns are: {_listed(table.columns)}"
         )
     return fitting[0]
+
+
+def _is_listing(value: Any) -> bool:
+    return type(value) is list or (type(value) is str and "; " in value)
 
 
 def _could_be_id(value: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tailrace.core.settings import suggest
 from tailrace.formats.delimited import fold
+from tailrace.formats.file_times import TIME_NAMES
 from tailrace.formats.numbers import read_number
 from tailrace.formats.proposal import Proposal, columns_of
 from tailrace.formats.tables import Table
@@ -32,9 +33,10 @@ def propose_target(table: Table, target: str | None) -> Proposal:
     named = [target] if target in columns else [c for name in names for c in columns if fold(c) == fold(name)]
     if target is not None and not named:
         raise table.source.error(f"--target: no column {target!r} has values; {suggest(target, columns)}")
-    column = str(named[0]) if named else list(columns)[-1]
+    undated = [name for name, values in columns.items() if not holds_dates(values, fold(name) in TIME_NAMES)]
+    column = str(named[0]) if named else (undated or list(columns))[-1]
     if target is None:
-        why = "going by its name" if named else "the last column"
+        why = "going by its name" if named else "the last column that is no date"
         proposal.guesses.append(f"The target is {column}, {why}; --target chooses another.")
     values = [value for value in columns[column] if value is not None]
     numbers = [number for number in map(_number, values) if number is not None]
@@ -64,7 +66,7 @@ def propose_ignored(table: Table, target: str, proposal: Proposal) -> None:
 def _uninformative(name: str, values: Sequence[Any]) -> str | None:
     present = [value for value in values if value is not None]
     if any(isinstance(value, list) for value in present):
-        return "it holds lists"
+        return None
     if holds_dates(present, numbers_too=False):
         return "it holds dates"
     if len(present) < _TELLING_ROWS or len(set(present)) < 0.95 * len(present):
