@@ -19,7 +19,7 @@ def posts():
         text = post(rng, homes, rate=0.7) + (f" näme{number}" if number % 5 == 0 else "")
         if number % 50 == 49:
             text = events[-3]["text"]
-        time = MONDAY + number * WEEK // POSTS_A_WEEK - (WEEK if number % 97 == 96 else 0)
+        time = MONDAY + number * WEEK // POSTS_A_WEEK - (WEEK if week and number % 97 == 0 else 0)
         events.append({"text": text, "time": {0: -2_000_000_000, 700: MONDAY + 100 * WEEK}.get(number, time)})
     return events
 

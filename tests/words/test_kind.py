@@ -64,8 +64,8 @@ def test_the_end_of_a_file_closes_the_last_period():
 
 
 def test_several_fields_are_joined():
-    feed = Feed(YEARLY | {"text": ["title", "body", "tags"], "fields": {"body": "post.body"}})
-    feed.send({"title": "red", "post": {"body": "red"}, "tags": ["#red", "red"]}, {"title": "red"}, {"text": "red"})
+    feed = Feed(YEARLY | {"text": ["title", "body", "tags"]})
+    feed.send({"title": "red", "body": "red", "tags": ["#red", "red"]}, {"title": "red"}, {"text": "red"})
     assert feed.query("series", word="red")["series"][0]["count"] == 4
     assert [letter["field"] for letter in feed.dead_letters] == ["title"]
 

@@ -168,9 +168,9 @@ def _shared(table: Tally, documents: int, importance: Floats) -> _Shared:
         cells_in[np.uint32(old)] += 1
     new_column = np.empty_like(cells_in)
     width = kept = 0
-    for column, cells in enumerate(cells_in):
+    for column in range(len(cells_in)):
         new_column[column], contexts[width] = width, contexts[column]
-        width += cells > 1
+        width += cells_in[column] > 1
     sizes = np.zeros(documents, np.float32)
     everything = values.sum()
     for cell, old in enumerate(columns):
