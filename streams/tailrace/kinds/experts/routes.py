@@ -30,7 +30,7 @@ class AreasParams(_Params):
     """The id or path of the area to look inside. Leave it out for the top."""
     depth: int = Field(2, ge=1, le=MAX_LEVELS)
     """How many levels to go down."""
-    n: int = Field(100, ge=1, le=2000)
+    n: int = Field(60, ge=1, le=2000)
     """How many areas to give. The largest are chosen."""
     top: int = Field(5, ge=0, le=10)
     """How many authors, keywords and subjects to give for each."""

@@ -34,8 +34,7 @@ Profile = list[dict[Area, float]]
 def describe(hierarchy: Hierarchy, slot: int) -> Area:
     areas = hierarchy.areas.data
     path = [areas["id"].item(above) for above in hierarchy.lineage(slot)]
-    name = ", ".join(hierarchy.name(slot))
-    return Area(path[-1], "-".join(map(str, path)), len(path), name, areas["size"].item(slot))
+    return Area(path[-1], "-".join(map(str, path)), len(path), hierarchy.name(slot), areas["size"].item(slot))
 
 
 def locate(hierarchy: Hierarchy, area: int | str) -> int:

@@ -49,12 +49,14 @@ class Hierarchy:
         self.areas.extend()
         self.rankings = Table(_RANKING)
         self.rankings.extend()
-        self.names: list[list[str]] = [[]]
+        self.names: list[str] = [""]
         """The name that goes with each ranking."""
         self.next_id = 1
         self._slots: dict[int, int] = {}
         self._cells = Table(_CELL)
         self._cells.extend()
+        # Room costs no memory until it is written to, and saves a long copy later.
+        self._cells.reserve(int(uses.sum()))
         self._buckets = np.zeros(1 << (int(uses.sum()) + 1023).bit_length(), np.int32)
 
     def place(self, rows: Array) -> None:
@@ -89,7 +91,9 @@ class Hierarchy:
                     alone = size == 1 and self.network.publications.data["alive"][row]
                     part = extract(self.network, np.array([row]) if alone else self.members(slot))
                     uses = self.network.attributes.data["uses"]
-                    areas["ranking"][slot] = self._keep(finish(rank(self.network, part, uses, self.headings(parent))))
+                    areas["ranking"][slot] = self._keep(
+                        finish(rank(self.network, part, uses, int(areas["size"][parent])))
+                    )
             parent = slot
 
     def members(self, slot: int) -> Array:
@@ -130,11 +134,7 @@ class Hierarchy:
             slot = parents.item(slot)
         return slots[::-1]
 
-    def headings(self, slot: int) -> list[str]:
-        """Return what the names of an area and those above it begin with."""
-        return [self.name(above)[0] for above in self.lineage(slot)]
-
-    def name(self, slot: int) -> list[str]:
+    def name(self, slot: int) -> str:
         return self.names[int(self.areas.data["ranking"][slot])]
 
     def modularity(self) -> float:

@@ -32,10 +32,10 @@ class _Nodes(NamedTuple):
 
 
 class _Cells(NamedTuple):
-    """Attribute `a` has the cells from `starts[a]` to `ends[a]`, and room up to `starts[a + 1]`."""
+    """Attribute `a` has the cells from `firsts[a]` to `ends[a]`, and room up to `firsts[a + 1]`."""
 
     cells: Array
-    starts: Array
+    firsts: Array
     ends: Array
 
 
@@ -80,9 +80,11 @@ def _renumber(labels: Array) -> Array:
 
 def _settle(nodes: _Nodes, labels: Array, uses: Array, rng: np.random.Generator) -> Work[_Cells]:
     """Move nodes to their best community, changing `labels`, until few still move."""
-    *tallied, volumes = _tally(*nodes, labels, uses)
-    cells = _Cells(*tallied)
-    yield len(nodes.ties)
+    *room, volumes = _make_room(nodes.degrees, labels, uses)
+    cells, done = _Cells(*room), 0
+    while done < len(labels):
+        done, work = _tally(nodes.starts, nodes.attributes, nodes.counts, nodes.ties, *cells, labels, done, SLICE)
+        yield work
     order = rng.permutation(len(labels))
     for _ in range(_MOST_SWEEPS):
         done = moved = 0
@@ -124,20 +126,44 @@ def _change(cells: Array, start: int, end: int, community: int, count: int, tie:
 
 
 @kernel
-def _tally(
-    starts: Array, attributes: Array, counts: Array, ties: Array, degrees: Array, labels: Array, uses: Array
-) -> tuple[Array, Array, Array, Array]:
-    volumes = np.zeros(labels.max() + 1, np.int64)
+def _make_room(degrees: Array, labels: Array, uses: Array) -> tuple[Array, Array, Array, Array]:
+    """Return empty lists of cells, and each community's sum of degrees."""
+    volumes = _sum_by(labels, degrees)
     firsts = np.zeros(len(uses) + 1, np.int64)
     for attribute in range(len(uses)):
         firsts[attribute + 1] = firsts[attribute] + min(uses[attribute], len(volumes))
-    cells, ends = np.empty(firsts[-1], _CELL), firsts[:-1].copy()
+    return np.empty(firsts[-1], _CELL), firsts, firsts[:-1].copy(), volumes
+
+
+@kernel
+def _sum_by(labels: Array, degrees: Array) -> Array:
+    volumes = np.zeros(labels.max() + 1, np.int64)
     for node, community in enumerate(labels):
         volumes[community] += degrees[node]
+    return volumes
+
+
+@kernel
+def _tally(
+    starts: Array,
+    attributes: Array,
+    counts: Array,
+    ties: Array,
+    cells: Array,
+    firsts: Array,
+    ends: Array,
+    labels: Array,
+    node: int,
+    budget: int,
+) -> tuple[int, int]:
+    """Count nodes into the cells from `node` on, until the budget is spent. Return the next one, and the work done."""
+    first_link = starts[node]
+    while node < len(labels) and starts[node] - first_link < budget:
         for link in range(starts[node], starts[node + 1]):
             attribute = attributes[link]
-            ends[attribute] = _change(cells, firsts[attribute], ends[attribute], community, counts[link], ties[link])
-    return cells, firsts, ends, volumes
+            ends[attribute] = _change(cells, firsts[attribute], ends[attribute], labels[node], counts[link], ties[link])
+        node += 1
+    return node, starts[node] - first_link
 
 
 @kernel
@@ -197,9 +223,7 @@ def _merge(
     cells: Array, firsts: Array, ends: Array, labels: Array, degrees: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Make each community a node, whose links are its cells. Attributes that only it has are left out."""
-    volumes = np.zeros(labels.max() + 1, np.int64)
-    for node, community in enumerate(labels):
-        volumes[community] += degrees[node]
+    volumes = _sum_by(labels, degrees)
     starts = np.zeros(len(volumes) + 1, np.int64)
     for attribute in range(len(ends)):
         if ends[attribute] - firsts[attribute] > 1:

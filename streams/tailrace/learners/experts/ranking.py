@@ -1,6 +1,6 @@
 """An area's leading authors, keywords and subjects, and the name made from them."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,28 +15,26 @@ TOP = 10
 DAMPING = 0.85
 _ROUNDS = 20
 _NAME_LENGTH = 3
-_REPEATED = 0.1
-_NAMING_WEIGHTS = np.array([1.0, 1.0, 0.2])
-"""For authors, keywords and subjects. Authors name only an area that has nothing else."""
+_LONG_KEYWORD = 45
+_LEAST_EXCESS = 0.02
+_SUBJECT_MERIT = 0.25
 
 
 class Ranking(NamedTuple):
     attributes: Array
     """For authors, keywords and subjects, the numbers of the first `TOP`, filled up with -1."""
     scores: Array
-    name: list[str]
+    name: str
 
 
-def rank(network: Network, part: Subnetwork, uses: Array, above: Collection[str]) -> Work[Ranking]:
-    """Rank an area's attributes. `uses` counts them in all areas; `above` is what its parents are known for."""
+def rank(network: Network, part: Subnetwork, uses: Array, parent_size: int) -> Work[Ranking]:
+    """Rank and name an area. `uses` counts each attribute's publications in all areas."""
     scores = yield from pagerank(part)
-    kinds = network.attributes.data["kind"][part.numbers]
-    # A name should be common in this area and rare in the others. PageRank, being below 1, decides between equals.
-    telling = (part.uses + scores) * part.uses / uses[part.numbers] * _NAMING_WEIGHTS[kinds]
-    naming, merits = _leaders(telling, np.minimum(kinds, KEYWORD), part.numbers)
-    kind = KEYWORD if naming[KEYWORD, 0] >= 0 else AUTHOR
-    candidates = zip(naming[kind].tolist(), merits[kind].tolist(), strict=True)
-    name = _name([(network.names[number], merit) for number, merit in candidates if number >= 0], above)
+    share = (len(part.starts) - 1) / parent_size
+    kinds, merits = _merits(network.attributes.data, part.numbers, part.uses, uses, share, scores)
+    naming, _ = _leaders(merits, np.minimum(kinds, KEYWORD), part.numbers)
+    candidates = naming[KEYWORD if naming[KEYWORD, 0] >= 0 else AUTHOR].tolist()
+    name = _name(network.names[number] for number in candidates if number >= 0)
     return Ranking(*_leaders(scores, kinds, part.numbers), name)
 
 
@@ -51,21 +49,36 @@ def pagerank(part: Subnetwork) -> Work[Array]:
     return scores
 
 
-def _name(candidates: list[tuple[str, float]], above: Collection[str]) -> list[str]:
-    """Take the best few that each add a word. What has been said `above` counts for little."""
+def _name(candidates: Iterable[str]) -> str:
+    """Join the first few that each add a word. Long ones, which are mostly classification codes, come last."""
     name: list[str] = []
     said: set[str] = set()
-    known = {heading.casefold() for heading in above}
-    for candidate, _ in sorted(
-        candidates, key=lambda pair: -pair[1] * (_REPEATED if pair[0].casefold() in known else 1)
-    ):
+    for candidate in sorted(candidates, key=lambda candidate: len(candidate) > _LONG_KEYWORD):
         parts = stems(candidate) or [candidate]
         if not said.issuperset(parts):
             said.update(parts)
             name.append(candidate)
             if len(name) == _NAME_LENGTH:
                 break
-    return name
+    return ", ".join(name)
+
+
+@kernel
+def _merits(
+    attributes: Array, numbers: Array, here: Array, everywhere: Array, share: float, scores: Array
+) -> tuple[Array, Array]:
+    """Return the attributes' kinds, and how well each would name an area that is `share` of its parent.
+
+    A good name is used here more than the area's size explains, and little elsewhere. PageRank decides ties.
+    """
+    kinds, merits = np.empty(len(numbers), np.int8), np.empty(len(numbers))
+    for attribute, number in enumerate(numbers):
+        kinds[attribute] = attributes[number]["kind"]
+        excess = max(here[attribute] - share * everywhere[number], _LEAST_EXCESS * here[attribute])
+        merits[attribute] = excess * np.sqrt((here[attribute] + scores[attribute]) / everywhere[number])
+        if kinds[attribute] == SUBJECT:
+            merits[attribute] *= _SUBJECT_MERIT
+    return kinds, merits
 
 
 @kernel

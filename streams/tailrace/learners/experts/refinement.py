@@ -75,10 +75,9 @@ class Refinement:
             for below in range(level, new.levels):
                 parent = new.paths.data[rows, below] = new.open_area(parent, None)
             return
-        headings = new.headings(parent)
         for group in groups:
             yield _WORK_PER_AREA
-            ranking = yield from rank(self._network, extract(self._network, group, self._scratch), new.uses, headings)
+            ranking = yield from rank(self._network, extract(self._network, group, self._scratch), new.uses, len(rows))
             slot = new.paths.data[group, level] = new.open_area(parent, ranking)
             yield from self._divide(new, slot, group)
 

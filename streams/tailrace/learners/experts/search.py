@@ -1,6 +1,7 @@
 """Ranking people for a query, with the publications that speak for each."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from tailrace.core.kernels import kernel
 from tailrace.learners.experts.network import AUTHOR, Network
 from tailrace.learners.experts.table import Array
 
-MOST_LINKS = 30_000
+MOST_LINKS = 12_000
 """How many links one query follows."""
 
 
@@ -46,7 +47,7 @@ def barred(network: Network, people: Iterable[str], with_coauthors: Iterable[str
     for name in with_coauthors:
         if (author := network.find(AUTHOR, name)) is not None:
             rows = network.newest_links(author, len(network.rows))["row"].astype(np.int64)
-            _mark_authors(network.publications.data, network.links.data, rows, marks)
+            marks[_authorships(network.publications.data, network.links.data, rows)[1]] = True
     return marks
 
 
@@ -60,19 +61,44 @@ def rank_experts(
     """
     if not terms:
         return []
-    publications, links = network.publications.data, network.links.data
-    weights, ends = np.array([weight for weight, _ in terms]), np.cumsum([len(rows) for _, rows in terms])
+    weights, lengths = np.array([weight for weight, _ in terms]), [len(rows) for _, rows in terms]
     rows = np.concatenate([rows for _, rows in terms], dtype=np.int64)
-    authors, scores, relevance = _score(
-        publications[: network.publications.size], links, rows, ends, weights, excluded, network.latest, half_life
-    )
-    contenders = np.flatnonzero(scores >= np.partition(scores, -n)[-n]) if len(scores) > n else np.arange(len(scores))
-    best = contenders[np.argsort(-scores[contenders], kind="stable")[:n]]
-    support = _support(publications, links, rows, relevance, authors[best], len(excluded), evidence)
+    starts, listed, times = _authorships(network.publications.data, network.links.data, rows)
+    # Stop short of zero, so that very old work still ranks when nothing newer matches.
+    freshness = np.exp2(-np.minimum((network.latest - times) / half_life, 100))
+    authors, places = _renumber(listed, network.attributes.size)
+    scores = _score(starts, places, len(authors), freshness, np.cumsum(lengths), weights)
+    scores[excluded[authors]] = 0
+    best = _first(scores, n)
+    distinct, repeats = _renumber(rows, network.publications.size)
+    relevance = np.bincount(repeats, np.repeat(weights, lengths) * (1 + freshness))
+    chosen = np.zeros(len(authors), np.bool_)
+    chosen[best] = True
+    positions = np.flatnonzero(chosen[places])
+    theirs = repeats[np.searchsorted(starts, positions, side="right") - 1]
+    cited = _most_relevant(places[positions], distinct[theirs], relevance[theirs], evidence)
     return [
-        Expert(network.names[author], score, network.uses(author), [_cite(network, row) for row in cited if row >= 0])
-        for author, score, cited in zip(authors[best].tolist(), scores[best].tolist(), support.tolist(), strict=True)
+        Expert(network.names[author], score, network.uses(author), [_cite(network, row) for row in cited[place]])
+        for place, author, score in zip(best.tolist(), authors[best].tolist(), scores[best].tolist(), strict=True)
     ]
+
+
+def _first(scores: Array, n: int) -> Array:
+    """Return the positions of the `n` highest scores above 0."""
+    least = np.partition(scores, -n)[-n] if len(scores) > n else 0
+    contenders = np.flatnonzero((scores >= least) & (scores > 0))
+    return contenders.take(np.argsort(-scores[contenders], kind="stable")[:n])
+
+
+def _most_relevant(authors: Array, rows: Array, relevance: Array, count: int) -> dict[int, list[int]]:
+    """Return each author's `count` most relevant rows, given pairs of the two that may repeat."""
+    order = np.lexsort((-rows, -relevance, authors))
+    authors, rows = authors[order], rows[order]
+    new_author = np.diff(authors, prepend=-1) != 0
+    new_pair = new_author | (np.diff(rows, prepend=-1) != 0)
+    bounds = pairwise([*np.flatnonzero(new_author[new_pair]).tolist(), int(new_pair.sum())])
+    authors, rows = authors[new_pair], rows[new_pair]
+    return {authors.item(start): rows[start:end][:count].tolist() for start, end in bounds}
 
 
 def _cite(network: Network, row: int) -> Evidence:
@@ -80,74 +106,50 @@ def _cite(network: Network, row: int) -> Evidence:
 
 
 @kernel
-def _mark_authors(publications: Array, links: Array, rows: Array, marks: Array) -> None:
-    for row in rows:
-        for position in range(publications[row]["start"], publications[row]["topics"]):
-            marks[links[position]["attribute"]] = True
+def _authorships(publications: Array, links: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """Return where each row's authors start in one list, that list, and the rows' times.
+
+    The loops are kept this plain so that the processor can overlap their reads, which mostly miss its cache.
+    """
+    firsts, starts, times = np.empty(len(rows), np.int64), np.zeros(len(rows) + 1, np.int64), np.empty(len(rows))
+    for hit, row in enumerate(rows):
+        firsts[hit], times[hit] = publications[row]["start"], publications[row]["time"]
+        starts[hit + 1] = starts[hit] + publications[row]["topics"] - firsts[hit]
+    authors = np.empty(starts[-1], np.int64)
+    for hit in range(len(rows)):
+        for place in range(starts[hit], starts[hit + 1]):
+            authors[place] = firsts[hit] + place - starts[hit]
+    for place in range(len(authors)):
+        authors[place] = links[authors[place]]["attribute"]
+    return starts, authors, times
 
 
 @kernel
-def _score(
-    publications: Array,
-    links: Array,
-    rows: Array,
-    ends: Array,
-    weights: Array,
-    excluded: Array,
-    now: float,
-    half_life: float,
-) -> tuple[Array, Array, Array]:
-    """Return the authors met, their scores, and how well each publication matches."""
-    size = len(excluded)
-    places, authors, touched = np.zeros(size, np.int32), np.empty(size, np.int64), np.empty(size, np.int64)
-    credits, scores, relevance = np.empty(size), np.empty(size), np.zeros(len(publications))
-    met = start = 0
+def _renumber(numbers: Array, size: int) -> tuple[Array, Array]:
+    """Return the distinct numbers, all below `size`, in order of appearance, and each number's place among them."""
+    seen, distinct, places = np.zeros(size, np.int32), np.empty(len(numbers), np.int64), np.empty_like(numbers)
+    found = 0
+    for position, number in enumerate(numbers):
+        if seen[number] == 0:
+            distinct[found] = number
+            found += 1
+            seen[number] = found
+        places[position] = seen[number] - 1
+    return distinct[:found], places
+
+
+@kernel
+def _score(starts: Array, places: Array, size: int, freshness: Array, ends: Array, weights: Array) -> Array:
+    credits, scores = np.zeros(size), np.zeros(size)
+    first = 0
     for term, end in enumerate(ends):
-        credited = 0
-        for row in rows[start:end]:
-            publication = publications[row]
-            # Stop short of zero, so that very old work still ranks when nothing newer matches.
-            freshness = np.exp2(-min((now - publication["time"]) / half_life, 100.0))
-            relevance[row] += weights[term] * (1 + freshness)
-            credit = freshness / np.sqrt(publication["topics"] - publication["start"])
-            for position in range(publication["start"], publication["topics"]):
-                author = links[position]["attribute"]
-                if excluded[author]:
-                    continue
-                if not places[author]:
-                    authors[met], credits[met], scores[met] = author, 0.0, 0.0
-                    met += 1
-                    places[author] = met
-                place = places[author] - 1
-                if not credits[place]:
-                    touched[credited] = place
-                    credited += 1
+        for hit in range(first, end):
+            credit = freshness[hit] / np.sqrt(starts[hit + 1] - starts[hit])
+            for place in places[starts[hit] : starts[hit + 1]]:
                 credits[place] += credit
-        for place in touched[:credited]:
-            scores[place] += weights[term] * np.log1p(2 * credits[place])
-            credits[place] = 0.0
-        start = end
-    return authors[:met], scores[:met], relevance
-
-
-@kernel
-def _support(
-    publications: Array, links: Array, rows: Array, relevance: Array, authors: Array, size: int, count: int
-) -> Array:
-    """Return each author's `count` most relevant rows, filled up with -1."""
-    places, seen = np.zeros(size, np.int32), np.zeros(len(relevance), np.bool_)
-    for place, author in enumerate(authors):
-        places[author] = place + 1
-    support = np.full((len(authors) + 1, count + 1), -1, np.int64)
-    for row in rows:
-        if seen[row]:
-            continue
-        seen[row] = True
-        for position in range(publications[row]["start"], publications[row]["topics"]):
-            if place := places[links[position]["attribute"]]:
-                cited, rank = support[place], count
-                while rank and (cited[rank - 1] < 0 or relevance[cited[rank - 1]] < relevance[row]):
-                    cited[rank] = cited[rank - 1]
-                    rank -= 1
-                cited[rank] = row
-    return support[1:, :count]
+        for place in places[starts[first] : starts[end]]:
+            if credits[place] > 0:
+                scores[place] += weights[term] * np.log1p(2 * credits[place])
+                credits[place] = 0.0
+        first = end
+    return scores

@@ -24,7 +24,8 @@ class Table:
     def reserve(self, extra: int) -> None:
         if self.size + extra > len(self.data):
             larger = np.zeros(((self.size + extra) * 3 // 2, *self.data.shape[1:]), self.data.dtype)
-            larger[: self.size] = self.used
+            # NumPy copies records field by field, and bytes many times faster.
+            larger[: self.size].view(np.uint8)[:] = self.used.view(np.uint8)
             self.data = larger
 
     def extend(self, count: int = 1) -> int:

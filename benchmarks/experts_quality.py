@@ -1,0 +1,173 @@
+"""The streamed hierarchy against the batch method, finding experts, routing tickets, and shift alerts.
+
+python -m benchmarks.experts_quality DATA_DIR [hierarchy] [finding] [tickets]
+"""
+
+import gzip
+import json
+import math
+import random
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from sknetwork.clustering import get_modularity
+
+from benchmarks.experts_streams import Event, tickets, write_events
+from benchmarks.harness import evaluate, running_node
+from tailrace.learners.experts import ExpertProfiler, Publication, hpmi
+from tailrace.learners.experts.batch import BatchProfiler
+from tests.support import Feed
+
+DEFAULTS = {"kind": "experts"}
+FIRST_TEST_YEARS = {"ieee-vis": "2022", "wos-management": "2019"}
+
+
+def read(path: Path) -> list[Event]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def nmi(ones: Sequence[object], others: Sequence[object]) -> float:
+    """Mutual information, divided by the mean of the two entropies."""
+
+    def entropy(labels: Iterable[object]) -> float:
+        return -sum(count / len(ones) * math.log(count / len(ones)) for count in Counter(labels).values())
+
+    return 2 - 2 * entropy(zip(ones, others, strict=True)) / (entropy(ones) + entropy(others))
+
+
+def cut(paths: Iterable[str], level: int) -> list[str]:
+    return ["-".join(path.split("-")[:level]) for path in paths]
+
+
+def compare_hierarchies(path: Path) -> None:
+    papers = [Publication(**event | {"time": 0}) for event in read(path)]
+    BatchProfiler().fit(papers[:50])
+    began = time.process_time()
+    batch = BatchProfiler().fit(papers)
+    took = time.process_time() - began
+    run = evaluate(DEFAULTS, path)
+    print(
+        f"  batch method {took:.1f} s; evaluate {run['seconds']:.1f} s ({run['cpu_seconds']:.1f} s CPU with start-up)"
+    )
+
+    def modularity(paths: Iterable[str]) -> float:
+        return float(get_modularity(batch.similarity_, np.unique(cut(paths, 1), return_inverse=True)[1]))
+
+    def coherence(areas: dict[str, object]) -> str:
+        levels = ([leaders for path, leaders in areas.items() if path.count("-") == level] for level in range(4))
+        return ", ".join(f"{hpmi(level, papers):.2f} ({len(level)} areas)" for level in levels)
+
+    print(f"  batch: modularity {modularity(batch.paths_):.4f}; HPMI by level {coherence(batch.leaders_)}")
+    for top_discount in (1, 0):
+        model = ExpertProfiler(top_discount=top_discount)
+        for paper in papers:
+            model.learn_one(paper)
+        paths = [model.area_of(paper.id).path for paper in papers]
+        print(
+            f"  streamed, discount.top {top_discount}: modularity {modularity(paths):.4f}"
+            f" ({modularity(paths) / modularity(batch.paths_):.1%}); NMI {nmi(cut(paths, 1), cut(batch.paths_, 1)):.2f};"
+            f" HPMI by level {coherence({area.path: model.leaders(area.id) for area in model.areas(depth=4)})}"
+        )
+        for area in model.areas(depth=2 - top_discount, n=30):
+            print(f"    {'    ' * area.level}{area.publications:>5} {area.name}")
+
+
+def ask(learned: Sequence[Event], bodies: Iterable[Event]) -> list[list[str]]:
+    """Return the names that `POST /experts` gives on a node with default settings."""
+    with running_node(DEFAULTS) as (project, node):
+        project.cli("send", "p", write_events(project.folder / "events.jsonl", learned))
+        node.wait_status("p", events=len(learned))
+        answers = (node.http.post("/v1/pipelines/p/experts", json=body).raise_for_status().json() for body in bodies)
+        return [[expert["author"] for expert in answer["experts"]] for answer in answers]
+
+
+def keyword_baseline(learned: Sequence[Event], queries: Iterable[Event]) -> list[list[str]]:
+    """Rank by the sum over keywords of (1 + log of the author's papers with it) times its idf."""
+    papers, authors = Counter(), defaultdict(Counter)
+    for event in learned:
+        for keyword in {keyword.lower() for keyword in event["keywords"]}:
+            papers[keyword] += 1
+            authors[keyword].update(event["authors"])
+    rankings = []
+    for query in queries:
+        scores = Counter()
+        for keyword in sorted({keyword.lower() for keyword in query["keywords"]}):
+            for author, count in authors[keyword].items():
+                scores[author] += (1 + math.log(count)) * math.log(len(learned) / papers[keyword])
+        rankings.append([author for author, _ in scores.most_common(20)])
+    return rankings
+
+
+def find_experts(path: Path, first_test_year: str) -> None:
+    events = read(path)
+    learned = [event for event in events if event["time"] < first_test_year]
+    known = Counter(author for event in learned for author in event["authors"])
+    later = [event for event in events[len(learned) :] if event["keywords"] and known.keys() & event["authors"]]
+    bodies = [{"keywords": event["keywords"], "n": 20} for event in later]
+    answers = ask(learned, bodies + [{"text": event["title"], "n": 20} for event in later])
+    methods = {
+        "POST /experts, keywords": answers[: len(later)],
+        "POST /experts, title as text": answers[len(later) :],
+        "keyword tf-idf": keyword_baseline(learned, later),
+        "most prolific": [[author for author, _ in known.most_common(20)]] * len(later),
+    }
+    wanted = [known.keys() & event["authors"] for event in later]
+    for name, rankings in methods.items():
+        recall = fmean(
+            len(authors & set(names)) / len(authors) for authors, names in zip(wanted, rankings, strict=True)
+        )
+        print(f"  recall at 20 over {len(later)} papers, {name}: {recall:.3f}")
+
+
+def count_shuffled_alerts(path: Path) -> None:
+    """With the dates dealt out anew, nobody has moved."""
+    events = read(path)
+    shuffled = random.Random(0).sample(events, len(events))
+    for name, order in (("as published", events), ("with dates shuffled", shuffled)):
+        with tempfile.TemporaryDirectory() as folder:
+            dated = (event | {"time": original["time"]} for event, original in zip(order, events, strict=True))
+            alerts = Path(folder, "alerts.jsonl")
+            evaluate(DEFAULTS, write_events(Path(folder, "events.jsonl"), dated), "--alerts", alerts)
+            print(f"  shift alerts {name}: {len(alerts.read_text().splitlines())}")
+
+
+def route_tickets() -> None:
+    events = list(tickets(10_000, movers=5))
+    learned, later, feed = events[:9500], events[9500:], Feed(DEFAULTS)
+    feed.send(*learned)
+    placed = cut((prediction["area"] for prediction in feed.predictions[-2000:]), 2)
+    for field in ("component", "authors"):
+        print(f"  NMI of the second level with {field}: {nmi(placed, [str(e[field]) for e in learned[-2000:]]):.2f}")
+    movers = {f"person {component}-0" for component in range(5)}
+    told = Counter(alert["subject"] for alert in feed.alerts)
+    print(f"  movers told: {len(movers & told.keys())} of 5; other alerts: {told.total() - len(movers & told.keys())}")
+    for half_life in ("1825d", "90d"):
+        feed.configure(DEFAULTS | {"half_life": half_life})
+        answers = (feed.query("experts", keywords=event["keywords"], text=event["title"], n=4) for event in later)
+        hits = [e["authors"][0] in [x["author"] for x in a["experts"]] for e, a in zip(later, answers, strict=True)]
+        print(f"  assignee among the first 4, half_life {half_life}: {fmean(hits):.3f} (about 0.92 is possible)")
+
+
+def main() -> None:
+    folder, parts = Path(sys.argv[1]), sys.argv[2:] or ["hierarchy", "finding", "tickets"]
+    for name, first_test_year in FIRST_TEST_YEARS.items():
+        print(name)
+        if "hierarchy" in parts:
+            compare_hierarchies(folder / f"{name}.jsonl.gz")
+        if "finding" in parts:
+            find_experts(folder / f"{name}.jsonl.gz", first_test_year)
+            count_shuffled_alerts(folder / f"{name}.jsonl.gz")
+    if "tickets" in parts:
+        print("generated tickets")
+        route_tickets()
+
+
+if __name__ == "__main__":
+    main()

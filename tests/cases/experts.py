@@ -1,0 +1,47 @@
+"""Papers with and without keywords, some sent again, some alone in their subject, and two authors who move."""
+
+import random
+
+from tests.cases import Case
+from tests.experts.papers import paper
+
+
+def publications():
+    rng = random.Random(4)
+    events = []
+    for number in range(1500):
+        event = paper(rng, number)
+        if number % 9 == 0:
+            moved = number // 250 % 2
+            event = paper(rng, number, ("stars", "fish")[moved], ["Zoë Mover", "stars-0"][: 2 - moved])
+        elif number % 7 == 0:
+            event |= {"keywords": [], "subjects": [] if number % 2 else event["subjects"]}
+        elif number % 101 == 0:
+            event |= {"authors": [f"loner {number}"], "keywords": [f"niche {number}"], "subjects": [], "title": ""}
+        elif number % 13 == 0:
+            event["id"] = events[-8]["id"]
+        events.append(event)
+    return events
+
+
+QUERIES = [
+    ("areas", {}),
+    ("areas", {"depth": 4, "n": 7, "top": 2}),
+    ("profile", {"author": "Zoë Mover"}),
+    ("profile", {"keywords": ["Pulsars", "cod", "cod"]}),
+    ("experts", {"keywords": ["Nova", "sky survey"], "exclude_coauthors_of": ["Zoë Mover"]}),
+    ("experts", {"text": "A harvest of barly", "n": 3}),
+]
+INVALID = [{}, {"id": "a"}, {"id": "a", "authors": []}, {"id": "a", "authors": ["b"], "keywords": [{"c": 1}]}]
+
+# With so few publications held, a refinement begins every 100 events and is under way for several of them.
+CASES = [
+    Case("experts", {"kind": "experts", "max_publications": 400}, publications, QUERIES, INVALID, crash=True),
+    Case(
+        "experts-discounted",
+        {"kind": "experts", "levels": 2, "discount": {"top": 1}, "max_publications": 300, "half_life": "30d"},
+        publications,
+        QUERIES,
+        INVALID,
+    ),
+]
