@@ -23,7 +23,7 @@ def grown(array: _Array, rows: int, fill: int = 0) -> _Array:
     """Return `array` if it has room for `rows`, else a longer copy."""
     if rows <= len(array):
         return array
-    longer = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
+    longer = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
     if fill:
         longer.fill(fill)
     longer[: len(array)] = array

@@ -8,6 +8,7 @@ from tailrace.learners.words.arrays import GAP, Hashes, Ids
 
 _SHINGLE = 6
 _BASE = np.uint64(0x9E3779B97F4A7C15)
+_BASE_TO_THE_SHINGLE = np.uint64(pow(int(_BASE), _SHINGLE, 2**64))
 _MOST_SLOTS = 1 << 19
 
 
@@ -27,12 +28,12 @@ class CopyFilter:
     def blank_copies(self, ids: Ids, hashes: Hashes) -> int:
         """Turn the copied tokens of a document into gaps, and return how many they are."""
         self._documents_seen += 1
-        self._documents = _with_slots(self._documents, 32 * self._documents_seen)
-        if _blank_copies(ids, hashes, self._documents, len(ids)):
-            return len(ids)
         self._tokens_seen += len(ids)
-        self._shingles = _with_slots(self._shingles, 4 * self._tokens_seen)
-        return _blank_copies(ids, hashes, self._shingles, _SHINGLE)
+        if 32 * self._documents_seen > len(self._documents) < _MOST_SLOTS:
+            self._documents = _widened(self._documents, 32 * self._documents_seen)
+        if 4 * self._tokens_seen > len(self._shingles) < _MOST_SLOTS:
+            self._shingles = _widened(self._shingles, 4 * self._tokens_seen)
+        return _blank_copies(ids, hashes, self._documents, self._shingles)
 
     def state(self) -> State:
         return {"tables": [self._documents, self._shingles], "seen": [self._documents_seen, self._tokens_seen]}
@@ -42,33 +43,39 @@ class CopyFilter:
         self._documents_seen, self._tokens_seen = state["seen"]
 
 
-def _with_slots(table: Hashes, wanted: int) -> Hashes:
-    while len(table) < wanted and len(table) < _MOST_SLOTS:
-        held = table[table != 0]
-        table = np.zeros(2 * len(table), np.uint64)
-        table[held % np.uint64(len(table))] = held
-    return table
+def _widened(table: Hashes, slots: int) -> Hashes:
+    wider = np.zeros(min(_MOST_SLOTS, 1 << slots.bit_length()), np.uint64)
+    held = table[table != 0]
+    wider[held % np.uint64(len(wider))] = held
+    return wider
 
 
 @kernel
-def _blank_copies(ids: Ids, hashes: Hashes, slots: Hashes, width: int) -> int:
-    # A shingle's hash is a polynomial in its words' hashes, and so a difference of two running values.
+def _blank_copies(ids: Ids, hashes: Hashes, documents: Hashes, shingles: Hashes) -> int:
+    # A text's hash is a polynomial in its words' hashes, so a shingle's is a difference of two running values.
     running = np.zeros(len(ids) + 1, np.uint64)
-    power = np.uint64(1)
     for position, word in enumerate(ids):
         running[position + 1] = running[position] * _BASE + (np.uint64(1) if word == GAP else hashes[word])
-        if position < width:
-            power *= _BASE
+    if _swap_in(running[-1], documents):
+        ids[:] = GAP
+        return len(ids)
     seen = np.zeros(len(ids), np.bool_)
-    for start in range(len(ids) - width + 1 if width else 0):
-        shingle = running[start + width] - running[start] * power
-        slot = shingle & np.uint64(len(slots) - 1)
-        seen[start], slots[slot] = slots[slot] == shingle, shingle
+    for start in range(len(ids) - _SHINGLE + 1):
+        seen[start] = _swap_in(running[start + _SHINGLE] - running[start] * _BASE_TO_THE_SHINGLE, shingles)
     copied = copied_until = 0
     for position in range(len(ids)):
         if seen[position]:
-            copied_until = position + width
+            copied_until = position + _SHINGLE
         if position < copied_until:
             ids[position] = GAP
             copied += 1
     return copied
+
+
+@kernel
+def _swap_in(value: np.uint64, table: Hashes) -> bool:
+    """Store a hash, and say whether it was there already."""
+    slot = value & np.uint64(len(table) - 1)
+    was_there: bool = table[slot] == value
+    table[slot] = value
+    return was_there

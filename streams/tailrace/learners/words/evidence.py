@@ -11,7 +11,7 @@ from tailrace.learners.words.arrays import END, Counts, Floats, Hashes, Ids
 from tailrace.learners.words.vectors import COMMON
 
 _FEWEST_DOCUMENTS = 3
-_DOCUMENTS_AT_A_GLANCE = 100
+_DOCUMENTS_AT_A_GLANCE = 64
 _DOCUMENTS_IN_A_STUDY = 300
 _ROUNDS_IN_A_STUDY = 12
 _CONTEXTS_SHOWN = 8

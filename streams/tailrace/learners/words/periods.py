@@ -66,7 +66,8 @@ class OpenPeriod:
         """Count all of a document, and learn the contexts in what is no copy. Return how many tokens were copies."""
         self.documents += 1
         self.tokens += len(ids)
-        self.counts = grown(self.counts, len(vocabulary.words))
+        if len(vocabulary.words) > len(self.counts):
+            self.counts = grown(self.counts, len(vocabulary.words))
         count_words(ids, self.counts, vocabulary.uses)
         self.table.claim_rows(ids, len(vocabulary.words))
         copied = self.copies.blank_copies(ids, vocabulary.hashes)

@@ -26,7 +26,7 @@ class Sample:
 
     def offer(self, ids: Ids) -> None:
         ids = ids[: self.capacity // 4]
-        while self._is_chosen(ids):
+        while not self._halvings or zlib.crc32(ids.data) % (1 << self._halvings) == 0:
             end = self.size + len(ids) + 1
             if end <= self.capacity:
                 self._buffer = grown(self._buffer, end)
@@ -36,9 +36,6 @@ class Sample:
                 return
             self._halvings += 1
             self._replace(self.shuffled(share=0.5))
-
-    def _is_chosen(self, ids: Ids) -> bool:
-        return not self._halvings or zlib.crc32(ids.data) % (1 << self._halvings) == 0
 
     def shuffled(self, share: float = 1.0) -> Ids:
         """Return a share of the documents in random order, so that any first few stand for the whole period."""

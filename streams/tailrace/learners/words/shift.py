@@ -71,6 +71,7 @@ def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, mos
     positions, documents = np.empty(size, np.int32), np.empty(size, np.int32)
     now, before = np.zeros(words, np.int32), np.zeros(words, np.int32)
     last_document, allowance = np.zeros(words, np.int32), np.zeros(words, np.int32)
+    depths = depths.copy()
     period, document = 0, 1
     for position, word in enumerate(tokens):
         while position >= period_ends[period]:
@@ -86,6 +87,8 @@ def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, mos
                 before[word] += 1
             else:
                 allowance[word] = 0
+                if period:
+                    depths[word] = 0  # It has all that it may have.
         if allowance[word]:
             allowance[word] -= 1
             positions[ends[word]], documents[ends[word]] = position, now[word] + before[word] - 1
@@ -97,16 +100,18 @@ def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, mos
 @kernel
 def windows(tokens: Ids, positions: Ids, window: int) -> Ids:
     """Return the tokens around each position, with `END` for those in other documents."""
-    spans = np.full((len(positions), 2 * window + 1), END, np.int32)
+    spans = np.empty((len(positions), 2 * window + 1), np.int32)
     # Copying first, with no branch on what is read, lets the processor overlap the cache misses.
     for use, position in enumerate(positions):
-        for near in range(max(0, position - window), min(len(tokens), position + window + 1)):
-            spans[use, np.uint32(near - position + window)] = tokens[np.uint32(near)]
+        for offset in range(2 * window + 1):
+            near = position + offset - window
+            spans[use, offset] = tokens[np.uint32(near)] if 0 <= near < len(tokens) else END
     for use in range(len(positions)):
         left = right = 0
         for distance in range(1, window + 1):
-            left = spans[use, window - distance] = END if left == END else spans[use, window - distance]
-            right = spans[use, window + distance] = END if right == END else spans[use, window + distance]
+            before, after = np.uint32(window - distance), np.uint32(window + distance)
+            left = spans[use, before] = END if left == END else spans[use, before]
+            right = spans[use, after] = END if right == END else spans[use, after]
     return spans
 
 

@@ -1,10 +1,11 @@
 """Cutting text into words."""
 
+import codecs
 import functools
 import re
 import unicodedata
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,7 +27,7 @@ _SPACE, _SIGN, _APOSTROPHE, _IDEOGRAPH, _MARK, _DIGIT, _LETTER = range(7)
 _IDEOGRAPH_BLOCKS = [(0x3041, 0x3097), (0x3400, 0x4DC0), (0x4E00, 0xA000)]
 
 
-class Tokens(NamedTuple):
+class Tokens(msgspec.Struct, gc=False):
     """A normalised text, where each of its words starts and ends, and a hash of each that is the same everywhere."""
 
     text: str
@@ -53,8 +54,10 @@ def scan(text: str) -> Tokens:
     if "://" in text:
         text = _LINK.sub(" ", text)
     # The two spaces let the kernel look ahead without a check.
-    codes = np.frombuffer(f"{text}  ".encode("utf-32-le", "replace"), np.uint32)
-    return Tokens(text, *_scan(codes, _character_classes()))
+    codes = np.frombuffer(f"{text}  ".encode("utf-32", "replace"), np.uint32, offset=len(codecs.BOM_UTF32))
+    spans, hashes = np.empty((len(text), 2), np.int32), np.empty(len(text), np.uint64)
+    words = _scan(codes, _character_classes(), spans, hashes)
+    return Tokens(text, spans[:words], hashes[:words])
 
 
 @functools.cache
@@ -69,8 +72,7 @@ def _character_classes() -> NDArray[np.uint8]:
 
 
 @kernel
-def _scan(codes: NDArray[np.uint32], classes: NDArray[np.uint8]) -> tuple[Ids, Hashes]:
-    spans, hashes = np.empty((len(codes), 2), np.int32), np.empty(len(codes), np.uint64)
+def _scan(codes: NDArray[np.uint32], classes: NDArray[np.uint8], spans: Ids, hashes: Hashes) -> int:
     words = end = 0
     while end < len(codes) - 2:
         start, end = end, end + 1
@@ -92,7 +94,7 @@ def _scan(codes: NDArray[np.uint32], classes: NDArray[np.uint8]) -> tuple[Ids, H
         if is_word and end - start <= MAX_WORD_LENGTH:
             spans[words, 0], spans[words, 1], hashes[words] = start, end, value
             words += 1
-    return spans[:words], hashes[:words]
+    return words
 
 
 @kernel

@@ -101,15 +101,16 @@ class WordTracker:
     def _encode(self, tokens: Tokens) -> Ids:
         vocabulary = self._vocabulary
         ids, missing = vocabulary.look_up(tokens)
+        if not missing:
+            return ids
         if not vocabulary.has_room(missing) and not vocabulary.has_room(len(np.unique(tokens.hashes[ids == GAP]))):
             gone = vocabulary.evict()
             self._counts["evicted_words"] += int(gone.sum())
             self._history.forget(gone)
             for period in self._open.values():
                 period.forget(gone)
-            ids, missing = vocabulary.look_up(tokens)
-        if missing:
-            vocabulary.add(tokens, ids)
+            ids, _ = vocabulary.look_up(tokens)
+        vocabulary.add(tokens, ids)
         return ids
 
     def _start(self, number: int) -> OpenPeriod:

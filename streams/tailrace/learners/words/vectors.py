@@ -24,9 +24,11 @@ class VectorTable:
 
     def claim_rows(self, ids: Ids, vocabulary_size: int) -> None:
         """Start a zero vector for each of `ids` that has none."""
-        self.row_of = grown(self.row_of, vocabulary_size, GAP)
+        if vocabulary_size > len(self.row_of):
+            self.row_of = grown(self.row_of, vocabulary_size, GAP)
         self.size = _claim_rows(ids, self.row_of, self.size)
-        self.vectors = grown(self.vectors, self.size)
+        if self.size > len(self.vectors):
+            self.vectors = grown(self.vectors, self.size)
 
     def of(self, ids: Ids) -> Floats:
         """Return the vectors of `ids`, with zeros for those that have none."""

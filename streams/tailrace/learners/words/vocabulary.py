@@ -41,10 +41,11 @@ class Vocabulary:
 
     def look_up(self, tokens: Tokens) -> tuple[Ids, int]:
         """Return the id of each token, `GAP` for those not known, and the number of those."""
-        return _look_up(tokens.hashes, self._slots, self.hashes)
+        ids = np.empty(len(tokens.hashes), np.int32)
+        return ids, _look_up(tokens.hashes, self._slots, self.hashes, ids)
 
     def has_room(self, words: int) -> bool:
-        return len(self) + words <= self.capacity
+        return len(self.words) - len(self._free) + words <= self.capacity
 
     def add(self, tokens: Tokens, ids: Ids) -> None:
         """Take in new words for as long as there is room, and fill the gaps in `ids` with them."""
@@ -62,6 +63,7 @@ class Vocabulary:
         else:
             word_id = len(self.words)
             self.words.append(word)
+        if word_id == len(self.hashes):
             self.hashes, self.uses = grown(self.hashes, word_id + 1), grown(self.uses, word_id + 1)
         self.hashes[word_id] = word_hash
         _insert(word_id, self._slots, self.hashes)
@@ -74,8 +76,7 @@ class Vocabulary:
 
     def _index(self) -> None:
         self._slots = np.full(max(64, 1 << (4 * len(self.words)).bit_length()), GAP, np.int32)
-        for word_id in self._known().tolist():
-            _insert(word_id, self._slots, self.hashes)
+        _insert_all(self._known(), self._slots, self.hashes)
 
     def evict(self) -> Mask:
         """Forget the least used words, and return which ids they had."""
@@ -104,8 +105,7 @@ class Vocabulary:
 
 
 @kernel
-def _look_up(wanted: Hashes, slots: Ids, hashes: Hashes) -> tuple[Ids, int]:
-    ids = np.empty(len(wanted), np.int32)
+def _look_up(wanted: Hashes, slots: Ids, hashes: Hashes, ids: Ids) -> int:
     last = np.uint64(len(slots) - 1)
     missing = 0
     for position, word_hash in enumerate(wanted):
@@ -114,7 +114,7 @@ def _look_up(wanted: Hashes, slots: Ids, hashes: Hashes) -> tuple[Ids, int]:
             slot = (slot + np.uint64(1)) & last
         ids[position] = slots[slot]
         missing += slots[slot] == GAP
-    return ids, missing
+    return missing
 
 
 @kernel
@@ -124,3 +124,9 @@ def _insert(word_id: int, slots: Ids, hashes: Hashes) -> None:
     while slots[slot] != GAP:
         slot = (slot + np.uint64(1)) & last
     slots[slot] = word_id
+
+
+@kernel
+def _insert_all(ids: Ids, slots: Ids, hashes: Hashes) -> None:
+    for word_id in ids.astype(np.int64):
+        _insert(word_id, slots, hashes)
