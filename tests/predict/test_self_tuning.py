@@ -94,7 +94,7 @@ def test_tuning_stays_within_its_budget():
 )
 def test_trees_and_rules_can_be_tuned(model, path, span):
     classify = isinstance(model, tree.HoeffdingTreeClassifier)
-    events = [(x, y > 10 if classify else y) for x, y in split(plane(3000 if classify else 600))]
+    events = [(x, y > 10 if classify else y) for x, y in split(plane(2000))]
     tuned = (SelfTuningClassifier if classify else SelfTuningRegressor)(model, {path: span})
     predictions(tuned, events)
     # So short a round ends only if its copies have come to differ.

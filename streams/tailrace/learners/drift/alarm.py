@@ -4,8 +4,6 @@ import pickle
 
 from river import drift
 
-LARGEST_SCORE = 5.0
-"""No single block can ring the alarm, however odd it is."""
 RINGS_FOR = 4
 
 
@@ -21,7 +19,7 @@ class Alarm:
             # The test measures from its own running mean, which must start out at 0 and steady.
             for _ in range(40):
                 self._detector.update(0.0)
-        self._detector.update(min(max(score, -1.0), LARGEST_SCORE))
+        self._detector.update(max(score, -1.0))
         if self._detector.drift_detected:
             self._detector, self._ringing = None, RINGS_FOR
         elif self._ringing:

@@ -11,6 +11,10 @@ RECENT, FEWEST, MOST = 4, 6, 30
 """In blocks: the stretch that is judged, and the shortest and longest reference before it."""
 
 
+OUTLIER = 7.0
+"""How many standard deviations one error may count for, so that a lone one rings no alarm."""
+
+
 class Rise(NamedTuple):
     before: float
     after: float
@@ -35,7 +39,7 @@ class ErrorDrift:
     >>> watch = ErrorDrift()
     >>> errors = [0.0, 2.0] * 500 + [2.0, 4.0] * 500
     >>> [(index, rise) for index, error in enumerate(errors) if (rise := watch.update(error))]
-    [(1099, Rise(before=1.0, after=3.0, events=100))]
+    [(1049, Rise(before=1.0, after=2.0, events=100))]
     """
 
     def __init__(self, least_rise: float = 0.25, cool_down: int = 500, resolution: float = 0.0) -> None:
@@ -45,6 +49,7 @@ class ErrorDrift:
         self._pending: list[float] = []
         self._means: list[float] = []
         self._variances: list[float] = []
+        self._latest: list[float] = []
         self._cooling = 0
         self._alarm = Alarm()
 
@@ -54,38 +59,45 @@ class ErrorDrift:
         if len(self._pending) < BLOCK:
             return None
         errors, self._pending = self._pending, []
+        self._latest = [*self._latest[-1:], sum(errors) / BLOCK]
+        self._cooling = max(self._cooling - BLOCK, 0)
+        if len(self._means) < FEWEST + RECENT:
+            self._keep(errors)
+            return None
+        reference = self._means[: 1 - RECENT]
+        before = sum(reference) / len(reference)
+        within = max(math.sqrt(sum(self._variances[: len(reference)]) / len(reference)), self.resolution)
+        # Errors that come in runs make blocks differ by more than their own variances would say.
+        between = math.dist(reference, [before] * len(reference)) / math.sqrt(len(reference) - 1)
+        most = before + OUTLIER * within
+        self._keep([min(error, most) for error in errors] if within and max(errors) > most else errors)
+        spread = max(between, within / math.sqrt(BLOCK)) or 1e-12
+        # Where errors are rare or skewed, a block's mean has a long upper tail, and needs to be higher to count.
+        score = (self._means[-1] - before) / spread / (1 + min(spread / before, 0.5) / 2 if before else 1)
+        return self._report(before) if self._alarm.update(score) and not self._cooling else None
+
+    def _keep(self, errors: list[float]) -> None:
         mean = sum(errors) / BLOCK
         self._means = [*self._means[1 - MOST - RECENT :], mean]
         self._variances = [*self._variances[1 - MOST - RECENT :], math.dist(errors, [mean] * BLOCK) ** 2 / BLOCK]
-        self._cooling = max(self._cooling - BLOCK, 0)
-        return self._judge() if len(self._means) >= FEWEST + RECENT else None
 
-    def _judge(self) -> Rise | None:
-        reference = self._means[:-RECENT]
-        before = sum(reference) / len(reference)
-        # Errors that come in runs make blocks differ by more than their own variances would say.
-        between = math.dist(reference, [before] * len(reference)) ** 2 / (len(reference) - 1)
-        within = max(sum(self._variances[:-RECENT]) / len(reference), self.resolution**2) / BLOCK
-        spread = math.sqrt(max(between, within)) or 1e-12
-        if not self._alarm.update((self._means[-1] - before) / spread) or self._cooling:
-            return None
-        if sum(self._means[-RECENT:]) / RECENT <= before * (1 + self.least_rise):
-            return None
-        rise = Rise(before, sum(self._means[-2:]) / 2, 2 * BLOCK)
-        if rise.after <= before * (1 + self.least_rise):
+    def _report(self, before: float) -> Rise | None:
+        after = sum(self._latest) / 2
+        if min(after, sum(self._means[-RECENT:]) / RECENT) <= before * (1 + self.least_rise):
             return None
         self._means, self._variances, self._cooling, self._alarm = [], [], self.cool_down, Alarm()
-        return rise
+        return Rise(before, after, 2 * BLOCK)
 
     def state(self) -> State:
         return {
             "pending": self._pending,
             "means": self._means,
             "variances": self._variances,
+            "latest": self._latest,
             "cooling": self._cooling,
             "alarm": self._alarm.saved(),
         }
 
     def restore(self, state: State) -> None:
         self._pending, self._means, self._variances = state["pending"], state["means"], state["variances"]
-        self._cooling, self._alarm = state["cooling"], Alarm.load(state["alarm"])
+        self._latest, self._cooling, self._alarm = state["latest"], state["cooling"], Alarm.load(state["alarm"])

@@ -8,12 +8,14 @@ import numpy as np
 
 from tailrace.core.state import State
 from tailrace.learners.drift.alarm import Alarm
-from tailrace.learners.drift.histograms import Table, Tabulator, distance, shares
+from tailrace.learners.drift.histograms import Table, Tabulator, distance, run_lengths, shares
 from tailrace.learners.drift.shifts import Shift, describe, far_out
 
 BLOCK = 100
 RECENT, FEWEST, MOST = 3, 5, 20
 """In blocks: the stretch that is judged, and the shortest and longest reference."""
+LARGEST_SCORE = 5.0
+"""No single block can ring the alarm, however odd it is."""
 NOTABLE = 0.15
 """The distance from which a feature is worth naming beside another finding."""
 
@@ -28,7 +30,10 @@ class _Reference:
         self.shares = each.mean(axis=0)
         # Each block is measured against the others alone, as a new block will be.
         strays = distance(each, self.shares) * len(blocks) / (len(blocks) - 1)
-        self.usual, self.spread = strays.mean(axis=0), np.maximum(strays.std(axis=0, ddof=1), 0.03)
+        self.usual = strays.mean(axis=0)
+        # A few blocks say little of the spread. It is at least that of chance, which is more if values come in runs.
+        by_chance = 0.03 * np.minimum(run_lengths(self.table, self.edges) ** 0.4, 4.0)
+        self.spread = np.maximum(strays.std(axis=0, ddof=1), by_chance)
 
 
 class FeatureDrift:
@@ -115,7 +120,9 @@ class FeatureDrift:
             return None
         reference = self._fitted()
         scores = (distance(shares(block, reference.edges), reference.shares) - reference.usual) / reference.spread
-        ringing = [alarm.update(score) for alarm, score in zip(self._alarms, scores.tolist(), strict=True)]
+        ringing = [
+            alarm.update(min(score, LARGEST_SCORE)) for alarm, score in zip(self._alarms, scores.tolist(), strict=True)
+        ]
         if self._cooling or not any(ringing):
             return None
         distances = self._distances()

@@ -77,6 +77,15 @@ def shares(table: Table, edges: Table) -> Table:
     return (above[:, :-1] - above[:, 1:]) / int(table.shape[1])
 
 
+def run_lengths(table: Table, edges: Table) -> NDArray[np.float64]:
+    """Estimate how many events in a row tell as much as one independent event: (1 + r) / (1 - r), r being lag 1."""
+    bins = (table[:, None, :] > edges[:, :, None]).sum(axis=1) - np.isnan(table)
+    centred = bins - bins.mean(axis=1, keepdims=True)
+    lag_one = (centred[:, 1:] * centred[:, :-1]).sum(axis=1) / ((centred * centred).sum(axis=1) + 1.0)
+    lengths: NDArray[np.float64] = np.maximum((1 + lag_one) / (1 - lag_one), 1.0)
+    return lengths
+
+
 def distance(one: Table, other: Table) -> NDArray[np.float64]:
     """The total variation distance: the share of events that would have to change bin."""
     moved: NDArray[np.float64] = np.abs(one - other).sum(axis=-1) / 2
