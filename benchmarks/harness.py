@@ -69,7 +69,7 @@ class Node:
         self.url = f"http://127.0.0.1:{port}"
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self.env = dict(env)
-        self._project = project
+        self.project = project
         self._command = [*TAILRACE, "run", "--port", str(port), *options]
         self._log = project.folder / f"node-{port}.log"
 
@@ -77,7 +77,7 @@ class Node:
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command,
-                cwd=self._project.folder,
+                cwd=self.project.folder,
                 env=os.environ | self.env,
                 stdout=log,
                 stderr=log,

@@ -26,6 +26,8 @@ class Follower:
         self.shard: Shard | None = None
         self.caught_up = False
         """Whether `shard` has reached the journal's end since it was loaded, and so may answer queries."""
+        self.generation = 0
+        """The latest that it has seen in the journal."""
         self._broker = broker
         self._store = store
         self._pipeline = pipeline
@@ -35,7 +37,6 @@ class Follower:
         self._unread: deque[Record] = deque()
         self._assembler = Assembler()
         self._doubted = True
-        self._generation = 0
         self._reloaded_at: Place | None = None
 
     def doubt(self) -> None:
@@ -92,11 +93,11 @@ class Follower:
                     f"The journal {self.journal.partition[0]} is empty, but {name} has run before. Connect to the "
                     f"broker that it ran on, or run `tailrace reset {name}`; `--snapshot latest` keeps the model."
                 )
-            self._doubted, self._generation = False, 0
+            self._doubted, self.generation = False, 0
             return start
-        self._generation = last.place.generation
+        self.generation = last.place.generation
         for snapshot in stored:
-            if snapshot.generation == self._generation and (shard := self._open(snapshot, journal_id, start)):
+            if snapshot.generation == self.generation and (shard := self._open(snapshot, journal_id, start)):
                 self.shard, self._doubted = shard, False
                 return shard.end
         if last.place.origin < start:
@@ -138,7 +139,7 @@ class Follower:
 
     def _apply(self, read: Read) -> None:
         place, shard = read.place, self.shard
-        if place.generation < self._generation:
+        if place.generation < self.generation:
             return
         began = time.perf_counter()
         if place.sequence == 0:
@@ -166,6 +167,7 @@ class Follower:
 
     def _begin(self, read: Read) -> Shard:
         assert read.entry.settings is not None
+        self.generation = read.place.generation
         journal_id = self._journal_id()
         with self._gate.exclusive():
             self.shard, self.caught_up = None, False
@@ -176,7 +178,6 @@ class Follower:
                 models = self._restore(base, self._store.header(self._pipeline.name, base))
             except BadSnapshot as error:
                 raise Halt(f"{error}. The last reset began from it; reset {self._pipeline.name} again.") from None
-        self._generation = read.place.generation
         self.shard = Shard(models, journal_id, read.place, read.end, read.entry.cursors, read.entry.totals)
         return self.shard
 
@@ -196,7 +197,6 @@ class Follower:
                 gate.pace(len(part), time.perf_counter() - began)
                 done += len(part)
         except Exception as error:
-            self.discard()
             raise Halt(
                 f"Journal entry {place.sequence} of {self._pipeline.name} cannot be replayed ({error!r}). Run the "
                 f"version that wrote it, or `tailrace reset {self._pipeline.name} --snapshot latest`."
@@ -204,12 +204,14 @@ class Follower:
 
     def _compare(self, shard: Shard, expected: str) -> None:
         """The leader has written a snapshot of this very state. Take it if ours has drifted from it."""
-        if shard.replay_seconds and self._reloaded_at != shard.place:
+        shard.digest = expected
+        if shard.replay_seconds:
             with self._gate.exclusive():
                 state = shard.models.state()
-            if digest(state) != expected:
-                log.warning("This replica differs from the leader's snapshot; loading the snapshot")
-                self._reloaded_at = shard.place
-                self.doubt()
-                return
-        shard.digest, shard.replay_seconds = expected, 0.0
+            shard.digest = digest(state)
+        if shard.digest == expected:
+            shard.replay_seconds = 0.0
+        elif self._reloaded_at != shard.place:
+            log.warning("This replica differs from the leader's snapshot; loading the snapshot")
+            self._reloaded_at = shard.place
+            self.doubt()

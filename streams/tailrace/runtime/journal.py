@@ -6,7 +6,7 @@ between them without a number, since their writer may not know the next one yet.
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import msgspec
 
@@ -152,9 +152,12 @@ class Journal:
             span *= 8
 
     def read(self, start: int, end: int) -> Iterator[Read | Notice]:
+        """Look through a range. Unlike replay it passes over damage, so that `status` and `reset` still work."""
         assembler = Assembler()
-        found = map(assembler.add, read_range(self._broker, self.partition, start, end))
-        return (each for each in found if each is not None)
+        for record in read_range(self._broker, self.partition, start, end):
+            with suppress(Halt):
+                if (found := assembler.add(record)) is not None:
+                    yield found
 
 
 def read_range(broker: Broker, partition: Partition, start: int, end: int) -> Iterator[Record]:

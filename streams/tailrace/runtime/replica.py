@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
@@ -18,7 +19,7 @@ from tailrace.runtime.cursors import first_cursors
 from tailrace.runtime.envelopes import AlertRecord
 from tailrace.runtime.follower import Follower
 from tailrace.runtime.generations import require_same_settings
-from tailrace.runtime.journal import Cursor, Entry, Notice, Place, offsets_of
+from tailrace.runtime.journal import Cursor, Entry, Journal, Notice, Place, offsets_of
 from tailrace.runtime.latency import Latency
 from tailrace.runtime.leader import Leader
 from tailrace.runtime.pipeline import Pipeline
@@ -52,6 +53,26 @@ class ShardStatus(msgspec.Struct):
     cursors: dict[str, Cursor] | None = None
     report: Report = msgspec.field(default_factory=Report)
     latency: Latency = msgspec.field(default_factory=Latency)
+
+
+@dataclass
+class _Halted:
+    reason: str
+    generation: int
+    assigned: bool
+    follows: bool
+    """Whether the journal can still be followed."""
+    journal_end: int = -1
+    next_look: float = 0.0
+
+    def has_been_reset(self, journal: Journal) -> bool:
+        if time.monotonic() < self.next_look:
+            return False
+        self.next_look = time.monotonic() + 1
+        end = journal.end()
+        last = None if end == self.journal_end else journal.tail(end).last
+        self.journal_end = end
+        return last is not None and last.place.generation != self.generation
 
 
 class Replica:
@@ -149,7 +170,11 @@ class Replica:
         return True
 
     def _follow(self) -> bool:
-        well = self._follower.advance(0.05)
+        try:
+            well = self._follower.advance(0.05)
+        except (Halt, SettingsError):
+            self._follower.discard()
+            raise
         if self._follower.shard is not None and self._follower.caught_up:
             self._follower.shard.refresh_report(self._gate)
         return well
@@ -234,7 +259,7 @@ class Replica:
         if self._writer is not None:
             with contextlib.suppress(TailraceError):
                 self._writer.commit([self._halted_alert(reason), self._journal.notice(Notice(self._node, reason))])
-        self._halted = _Halted(reason, self._assigned, follows=self._leader is not None or self._follower.caught_up)
+        self._halted = _Halted(reason, self._follower.generation, self._assigned, self._follower.caught_up)
         self._step_down()
         self._follower.pause()
 
@@ -245,35 +270,14 @@ class Replica:
         )
         return Message(self._pipeline.alerts_topic, msgspec.json.encode(alert), name.encode(), partition=0)
 
-    def _wait_halted(self, halted: "_Halted") -> bool:
+    def _wait_halted(self, halted: _Halted) -> bool:
         """Go on answering queries if the state allows, until a reset or a change of leader gives cause to retry."""
         if halted.follows:
             self._follow()
         else:
             self._stopping.wait(0.05)
-        if self._assigned != halted.assigned or halted.outdated(self._follower):
+        if self._assigned != halted.assigned or halted.has_been_reset(self._journal):
             self._halted = None
             self._poisoned.clear()
             self._restores.clear()
         return True
-
-
-class _Halted:
-    def __init__(self, reason: str, assigned: bool, follows: bool) -> None:
-        self.reason = reason
-        self.assigned = assigned
-        self.follows = follows
-        self._seen: tuple[int, int] | None = None
-        self._next_look = 0.0
-
-    def outdated(self, follower: Follower) -> bool:
-        """Say whether the journal has begun a generation after the one that halted."""
-        if time.monotonic() < self._next_look:
-            return False
-        self._next_look = time.monotonic() + 1
-        end = follower.journal.end()
-        if self._seen is not None and self._seen[0] == end:
-            return False
-        last = follower.journal.tail(end).last
-        before, self._seen = self._seen, (end, last.place.generation if last else 0)
-        return before is not None and before[1] != self._seen[1]

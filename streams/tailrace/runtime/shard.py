@@ -55,7 +55,7 @@ class Shard:
     replay_seconds: float = 0.0
     """What it would cost to get here from the latest snapshot. Zero if nothing has been learned since."""
     digest: str | None = None
-    """Of the state at the latest snapshot, if this replica's was the same."""
+    """Of this replica's state when the latest snapshot was written."""
     report: Report | None = None
     stale_report: bool = True
     _next_report: float = 0.0

@@ -24,13 +24,15 @@ from tailrace.brokers.kafka.writer import KafkaWriter
 from tailrace.core.records import Offsets, Partition
 
 _Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
 
 
 class KafkaBroker(Broker):
     def __init__(self, settings: Mapping[str, Any], prefix: str) -> None:
         self._clients = Clients(settings)
         self._prefix = prefix
-        self._admin = self._clients.make(AdminClient, {}, {})
+        # By default, a partition that was just added would be unknown to this client for 15 minutes.
+        self._admin = self._clients.make(AdminClient, {}, {"metadata.max.age.ms": 500})
         self.description = f"Kafka at {self._clients.address}"
 
     def create(self, specs: Sequence[TopicSpec]) -> None:
@@ -43,18 +45,8 @@ class KafkaBroker(Broker):
             grown = [NewPartitions(spec.name, spec.partitions) for spec in short]
             self._results(self._admin.create_partitions(grown, request_timeout=TIMEOUT), KafkaError.INVALID_PARTITIONS)
         if missing or short:
-            self._await_leaders([(spec.name, number) for spec in specs for number in range(spec.partitions)])
-
-    def _await_leaders(self, partitions: list[Partition]) -> None:
-        deadline = time.monotonic() + 3 * TIMEOUT
-        while True:
-            try:
-                self.ends(partitions)
-                return
-            except Unreachable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
+            # This returns once every partition has a leader.
+            self.ends([(spec.name, number) for spec in specs for number in range(spec.partitions)])
 
     def faults(self, specs: Sequence[TopicSpec]) -> list[str]:
         by_name = {spec.name: spec for spec in specs}
@@ -85,12 +77,13 @@ class KafkaBroker(Broker):
     def _offsets(self, partitions: Collection[Partition], spec: Any) -> Offsets:
         if not partitions:
             return {}
-        futures = self._admin.list_offsets(
-            {TopicPartition(*partition): spec for partition in partitions},
-            isolation_level=IsolationLevel.READ_COMMITTED,
-            request_timeout=TIMEOUT,
-        )
-        return {(key.topic, key.partition): result.offset for key, result in self._results(futures).items()}
+
+        def ask() -> dict[TopicPartition, Any]:
+            wanted = {TopicPartition(*partition): spec for partition in partitions}
+            level = IsolationLevel.READ_COMMITTED
+            return self._results(self._admin.list_offsets(wanted, isolation_level=level, request_timeout=TIMEOUT))
+
+        return {(key.topic, key.partition): result.offset for key, result in _patiently(ask).items()}
 
     def trim(self, partition: Partition, before: int) -> None:
         self._results(self._admin.delete_records([TopicPartition(*partition, before)], request_timeout=TIMEOUT))
@@ -112,10 +105,13 @@ class KafkaBroker(Broker):
         Membership(self._clients, group, node, topics, on_change).run(leave)
 
     def members(self, group: str) -> dict[str, frozenset[Partition]]:
-        futures = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
+        def describe() -> dict[str, Any]:
+            futures = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
+            return self._results(futures, KafkaError.GROUP_ID_NOT_FOUND)
+
         return {
             member.client_id: frozenset((each.topic, each.partition) for each in member.assignment.topic_partitions)
-            for description in self._results(futures, KafkaError.GROUP_ID_NOT_FOUND).values()
+            for description in _patiently(describe).values()
             for member in description.members
         }
 
@@ -138,6 +134,18 @@ class KafkaBroker(Broker):
 
     def close(self) -> None:
         """The admin client stops when it is collected."""
+
+
+def _patiently(request: Callable[[], _Result]) -> _Result:
+    """A new partition has no leader for a moment, and a new cluster no group coordinator."""
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        try:
+            return request()
+        except Unreachable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 def _new_topic(spec: TopicSpec) -> NewTopic:

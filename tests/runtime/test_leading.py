@@ -1,0 +1,156 @@
+import pytest
+
+from tailrace.brokers.base import CommitFailed, TopicSpec
+from tailrace.brokers.embedded.writer import EmbeddedWriter
+from tailrace.core.errors import Unavailable
+from tailrace.core.records import Message
+from tailrace.runtime.intake import Intake
+from tailrace.runtime.journal import Journal
+from tailrace.runtime.sending import redriven, untried_dead_letters
+from tests.runtime.tally import Nothing
+from tests.support import wait_for
+
+
+@pytest.mark.parametrize("trouble", ["raise", "nan"])
+def test_an_event_that_fails_the_learner_is_undone_and_set_aside(rig, trouble):
+    rig.send(1, 2, {"add": 100, "trouble": trouble}, 4)
+    assert rig.reach(rig.start(), 3) == 7
+    assert rig.sums() == [1, 3, 7]
+    (letter,) = rig.published(rig.pipeline.dead_letters_topic)
+    assert letter["input"]["offset"] == 2
+    assert letter["reason"].startswith("the learner failed")
+
+
+def test_too_many_restores_halt_the_pipeline_loudly(rig):
+    rig.configure(halt={"restores": 2})
+    rig.send(*[{"add": 1, "trouble": "raise"}] * 3)
+    assert "halt.restores" in rig.halt_of(rig.start())
+    assert [alert["type"] for alert in rig.published(rig.pipeline.alerts_topic)] == ["halted"]
+    assert "half an update" in Journal(rig.broker, rig.pipeline.journal_topic, 0).tail().halted
+
+
+def test_a_run_of_dead_letters_halts_learning_but_not_queries(rig):
+    rig.configure({"batch": {"events": 5}}, halt={"dead_letters": 10})
+    rig.send(5, *[{"amount": 1}] * 100)
+    replica = rig.start()
+    assert "add: is missing" in rig.halt_of(replica)
+    assert 10 <= len(rig.published(rig.pipeline.dead_letters_topic)) <= 15
+    assert replica.query("sum", Nothing(), None) == 5
+
+
+@pytest.mark.parametrize("went_through", [True, False])
+def test_after_a_doubtful_commit_each_event_is_learned_once(rig, monkeypatch, went_through):
+    replica = rig.start()
+    rig.send(1)
+    rig.reach(replica, 1)
+    commit, doubts = EmbeddedWriter.commit, []
+
+    def doubtful(writer, messages):
+        if doubts or messages[0].topic != rig.pipeline.predictions_topic:
+            return commit(writer, messages)
+        doubts.append(went_through and commit(writer, messages))
+        raise CommitFailed("timed out")
+
+    monkeypatch.setattr(EmbeddedWriter, "commit", doubtful)
+    rig.send(2, 4)
+    assert rig.reach(replica, 3) == 7
+    assert doubts
+    assert rig.sums() == [1, 3, 7]
+
+
+def test_two_replicas_that_both_think_they_lead_publish_each_event_once(rig):
+    replicas = [rig.start(), rig.start()]
+    for number in range(20):
+        rig.send(1)
+        wait_for(lambda number=number: len(rig.sums()) > number, 20)
+    replicas[0].assign(False)
+    assert [rig.reach(replica, 20) for replica in replicas] == [20, 20]
+    assert rig.sums() == list(range(1, 21))
+
+
+def test_a_decoder_that_is_away_is_waited_for_and_makes_no_dead_letter(rig, monkeypatch):
+    read, away = Intake.read, [True]
+
+    def flaky(intake, record, origin=None):
+        if away and record.offset == 1:
+            raise Unavailable("the registry is down")
+        return read(intake, record, origin)
+
+    monkeypatch.setattr(Intake, "read", flaky)
+    rig.send(1, 2, 4)
+    replica = rig.start()
+    assert rig.reach(replica, 1) == 1
+    wait_for(lambda: replica.status().problem == "the registry is down", 20)
+    away.clear()
+    assert rig.reach(replica, 3) == 7
+    assert rig.published(rig.pipeline.dead_letters_topic) == []
+
+
+def test_changeable_settings_take_effect_at_a_journalled_position(rig):
+    rig.learn_and_stop(1, 1)
+    follower = rig.start(lead=False)
+    rig.configure(factor=10)
+    rig.send(1)
+    assert rig.reach(rig.start(), 3) == rig.reach(follower, 3) == 12
+
+
+def test_a_shaping_setting_may_not_change(rig):
+    rig.learn_and_stop(1)
+    rig.configure(initial=5)
+    assert "`initial` was 0.0 and is now 5.0" in rig.halt_of(rig.start())
+
+
+def test_a_topic_that_appears_later_is_read_from_its_start(rig):
+    rig.configure(topic="later", start="latest")
+    replica = rig.start()
+    wait_for(lambda: replica.status().role == "leader", 20)
+    rig.broker.create([TopicSpec("later", 1, None, 0)])
+    rig.send(3, topic="later")
+    assert rig.reach(replica, 1) == 3
+
+
+def test_an_input_taken_out_and_put_back_is_not_learned_twice(rig):
+    rig.broker.create([TopicSpec("theirs", 1, None, 0)])
+    for count, section in enumerate([{"topic": "theirs"}, {}, {"topic": "theirs"}], 1):
+        rig.configure(**section)
+        rig.send(1, topic=section.get("topic"))
+        replica = rig.start()
+        assert rig.reach(replica, count) == count
+        rig.stop(replica)
+
+
+def test_an_interrupted_redrive_learns_each_dead_letter_once(rig):
+    rig.broker.create([TopicSpec("theirs", 1, None, 0)])
+    rig.configure(topic="theirs")
+    rig.send({"amount": 1}, {"amount": 2}, {"amount": "many"}, {"amount": 4}, 0, topic="theirs")
+    rig.reach(replica := rig.start(), 1)
+    rig.stop(replica)
+    rig.configure(topic="theirs", fields={"add": "amount"})
+
+    def untried():
+        return [redriven(rig.pipeline, *each) for each in untried_dead_letters(rig.broker, rig.pipeline)]
+
+    rig.write(*untried()[:2])
+    rig.write(*untried())
+    assert rig.reach(rig.start(), 4) == 7
+    assert [each.value for each in untried()] == [b'{"amount": "many"}']
+
+
+def test_history_is_learned_without_publishing(rig):
+    rig.write(Message(rig.pipeline.input_topic, b'{"add": 5}', headers={"history": b""}))
+    rig.send(1)
+    assert rig.reach(rig.start(), 2) == 6
+    assert rig.sums() == [6]
+
+
+def test_shards_split_the_values_and_report_a_bad_record_once(rig):
+    rig.configure(by="shop", shards=2)
+    shops = [f"shop-{number}" for number in range(12)]
+    rig.send({"shop": "shop-0"}, *({"shop": shop, "add": 1} for shop in shops * 2))
+    for shard in range(2):
+        own = [shop for shop in shops if rig.pipeline.shard_of(shop) == shard]
+        rig.reach(replica := rig.start(shard=shard), 2 * len(own))
+        assert own
+        assert {replica.query("sum", Nothing(), shop) for shop in own} == {2}
+    assert sorted(each["by"] for each in rig.published(rig.pipeline.predictions_topic)) == sorted(shops * 2)
+    assert len(rig.published(rig.pipeline.dead_letters_topic)) == 1

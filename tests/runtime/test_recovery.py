@@ -1,0 +1,169 @@
+import shutil
+
+import pytest
+
+from benchmarks.faults.checker import corrupt_newest_snapshot
+from tailrace.core.errors import NotFound, SettingsError, Unavailable
+from tailrace.runtime import snapshot_format, snapshots
+from tailrace.runtime.generations import reset, stored_settings
+from tailrace.runtime.journal import Journal, Place
+from tests.runtime.tally import Nothing
+from tests.support import wait_for
+
+
+@pytest.fixture
+def journal(rig):
+    return Journal(rig.broker, rig.pipeline.journal_topic, 0)
+
+
+@pytest.fixture
+def trimming(monkeypatch):
+    monkeypatch.setattr(snapshots, "JOURNAL_KEPT_SECONDS", -1)
+
+
+def lose_snapshots(rig):
+    shutil.rmtree(rig.folder / ".tailrace" / "snapshots")
+
+
+def test_a_follower_takes_over_without_reloading(rig, caplog):
+    leader, follower = rig.start(), rig.start(lead=False)
+    rig.send(1, 2)
+    assert rig.reach(follower, 2) == 3
+    rig.stop(leader)
+    caplog.set_level("INFO")
+    follower.assign(True)
+    rig.send(4)
+    assert rig.reach(follower, 3) == 7
+    assert "Leading" in caplog.text
+    assert "Loaded" not in caplog.text
+
+
+def test_a_replica_that_only_leads_holds_no_model_until_it_does(rig):
+    rig.learn_and_stop(1)
+    replica = rig.start(lead=False, follows=False)
+    with pytest.raises(Unavailable, match="Another node leads it"):
+        replica.query("sum", Nothing(), None)
+    replica.assign(True)
+    assert rig.reach(replica, 1) == 1
+
+
+def test_a_follower_whose_state_differs_reloads(rig, caplog):
+    leader, follower = rig.start(), rig.start(lead=False)
+    rig.send(1)
+    rig.reach(follower, 1)
+    follower._follower.shard.models.select(None).total += 100
+    rig.stop(leader)
+    wait_for(lambda: follower.status().digest == leader.status().digest, 20)
+    assert rig.reach(follower, 1) == 1
+    assert "differs" in caplog.text
+
+
+def test_the_journal_keeps_an_hour_and_old_snapshots_go(rig, journal):
+    for _ in range(5):
+        rig.learn_and_stop(1)
+    assert len(rig.store.snapshots("p", 0)) == 3
+    assert journal.start() == 0
+
+
+def test_the_journal_is_trimmed_only_behind_two_snapshots(rig, journal, trimming):
+    rig.learn_and_stop(1)
+    assert journal.start() == 0
+    rig.learn_and_stop(2)
+    assert journal.start() == rig.store.header("p", rig.store.snapshots("p", 0)[1]).end
+    corrupt_newest_snapshot(rig.folder / ".tailrace")
+    assert stored_settings(rig.broker, rig.store, rig.pipeline) == rig.pipeline.model_settings
+    assert rig.reach(rig.start(), 2) == 3
+
+
+def test_a_damaged_snapshot_is_not_trimmed_behind(rig, journal, trimming):
+    rig.learn_and_stop(1)
+    corrupt_newest_snapshot(rig.folder / ".tailrace")
+    rig.learn_and_stop(2)
+    assert journal.start() == 0
+
+
+def test_with_the_snapshots_lost_a_whole_journal_is_enough(rig):
+    rig.learn_and_stop(1, 2)
+    lose_snapshots(rig)
+    assert rig.reach(rig.start(), 2) == 3
+    assert rig.sums() == [1, 3]
+
+
+def test_with_the_snapshots_lost_a_trimmed_journal_halts_until_a_reset(rig, trimming):
+    rig.learn_and_stop(1)
+    rig.learn_and_stop(2)
+    lose_snapshots(rig)
+    assert "tailrace reset p" in rig.halt_of(replica := rig.start())
+    assert reset(rig.broker, rig.store, rig.pipeline, None, []) == 2
+    assert rig.reach(replica, 2) == 3
+
+
+def test_snapshots_without_their_journal_never_start_empty_in_silence(rig):
+    rig.learn_and_stop(1)
+    for path in (rig.folder / ".tailrace").glob("broker.sqlite*"):
+        path.unlink()
+    rig.configure()
+    assert "is empty, but p has run before" in rig.halt_of(replica := rig.start())
+    reset(rig.broker, rig.store, rig.pipeline, "earliest", ["latest"])
+    rig.send(2)
+    assert rig.reach(replica, 2) == 3
+
+
+def test_a_gap_in_the_journal_is_never_skipped(rig, journal):
+    rig.learn_and_stop(1)
+    last = journal.tail().last
+    rig.write(*journal.chunks(Place(1, last.place.origin, last.place.sequence + 2), last.entry))
+    assert "has a gap" in rig.halt_of(rig.start())
+
+
+def test_a_snapshot_that_fails_keeps_the_one_before_and_learning_goes_on(rig, monkeypatch):
+    rig.learn_and_stop(1)
+    before = rig.store.snapshots("p", 0)
+
+    def full_disk(file, *_):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(snapshot_format, "write", full_disk)
+    rig.configure({"snapshots": {"every": 0}})
+    rig.send(2)
+    replica = rig.start()
+    wait_for(lambda: "No space left" in (replica.status().problem or ""), 20)
+    rig.send(4)
+    assert rig.reach(replica, 3) == 7
+    assert [path.name for path in rig.folder.glob(".tailrace/snapshots/*/*")] == [f"{before[0]}.snapshot"]
+
+
+def test_a_reset_reaches_running_replicas(rig):
+    leader, follower = rig.start(), rig.start(lead=False)
+    rig.send(1, 2)
+    rig.reach(follower, 2)
+    reset(rig.broker, rig.store, rig.pipeline, "latest", [])
+    rig.send(10)
+    assert rig.reach(leader, 1) == rig.reach(follower, 1) == 10
+    assert rig.sums() == [1, 3, 10]
+
+
+def test_a_rollback_passes_over_bad_data(rig):
+    rig.learn_and_stop(1, 2)
+    good = str(rig.store.snapshots("p", 0)[0])
+    rig.learn_and_stop(1000)
+    reset(rig.broker, rig.store, rig.pipeline, "latest", [good])
+    rig.send(4)
+    assert rig.reach(rig.start(), 3) == 7
+
+
+def test_a_rollback_never_learns_again_what_the_snapshot_holds(rig):
+    rig.learn_and_stop(1, 2)
+    rig.send(4)
+    reset(rig.broker, rig.store, rig.pipeline, "earliest", ["latest"])
+    assert rig.reach(rig.start(), 3) == 7
+
+
+def test_a_rollback_needs_a_snapshot_that_exists_and_fits(rig):
+    rig.learn_and_stop(1)
+    with pytest.raises(NotFound, match="There are: 0-1-"):
+        reset(rig.broker, rig.store, rig.pipeline, None, ["0-9-9"])
+    rig.configure(initial=3)
+    with pytest.raises(SettingsError, match="`initial`"):
+        reset(rig.broker, rig.store, rig.pipeline, None, ["latest"])
