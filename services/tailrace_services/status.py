@@ -41,6 +41,8 @@ class PipelineStatus(Answer):
     """Quality over the whole stream."""
     window_metrics: dict[str, float | None]
     """Quality over recent events."""
+    tuned: dict[str, float | None]
+    """The settings that the model tunes itself, as they stand. With `by`, the mean over the models."""
     counts: dict[str, int]
     alerts: dict[str, int]
     sizes: dict[str, int]
@@ -67,6 +69,7 @@ def summarise(pipeline: Pipeline, shards: Sequence[ShardStatus], lag: int | None
         lag=lag,
         metrics=values(report.metrics),
         window_metrics=values(report.window),
+        tuned=values(report.tuned),
         counts=report.counts | counts,
         alerts=alerts,
         sizes=report.sizes,

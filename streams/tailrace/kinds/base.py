@@ -97,7 +97,7 @@ class Model(ABC, Generic[SettingsT, EventT]):
 
     @abstractmethod
     def sizes(self) -> Mapping[str, int]:
-        """Say how full each growing table is. Like the three below it is cheap, and has a fixed set of keys."""
+        """Say how full each growing table is. Like those below it is cheap, and has a fixed set of keys."""
 
     def counts(self) -> Mapping[str, int]:
         """Count what has happened so far, such as evictions."""
@@ -109,6 +109,10 @@ class Model(ABC, Generic[SettingsT, EventT]):
 
     def window_metrics(self) -> Mapping[str, Mean]:
         """Measure quality over recent events."""
+        return {}
+
+    def tuned(self) -> Mapping[str, float]:
+        """Give the value now in use of each setting that the model tunes itself."""
         return {}
 
 

@@ -154,4 +154,5 @@ def _report(model: AnyModel) -> Report:
         plain(model.window_metrics()),
         {name: int(count) for name, count in model.counts().items()},
         {name: int(size) for name, size in model.sizes().items()},
+        {name: Mean(float(value), 1.0) for name, value in model.tuned().items()},
     )

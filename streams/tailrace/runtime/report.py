@@ -12,12 +12,17 @@ class Report(msgspec.Struct):
     window: dict[str, Mean] = {}
     counts: dict[str, int] = {}
     sizes: dict[str, int] = {}
+    tuned: dict[str, Mean] = {}
 
 
 def pool(reports: Iterable[Report]) -> Report:
     total = Report()
     for report in reports:
-        for ours, theirs in ((total.metrics, report.metrics), (total.window, report.window)):
+        for ours, theirs in (
+            (total.metrics, report.metrics),
+            (total.window, report.window),
+            (total.tuned, report.tuned),
+        ):
             for name, mean in theirs.items():
                 ours[name] = ours[name].pooled(mean) if name in ours else mean
         add_up(total.counts, report.counts)

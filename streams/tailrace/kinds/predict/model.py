@@ -177,6 +177,10 @@ class PredictModel(Model[PredictSettings, Event]):
     def window_metrics(self) -> Mapping[str, Mean]:
         return self._lineup.scoreboard.window_metrics(PUBLISHED)
 
+    def tuned(self) -> Mapping[str, float]:
+        report = self._lineup.contenders[self._lineup.live].predictor.tuning()
+        return report["settings"] if report else {}
+
     def sizes(self) -> Mapping[str, int]:
         return {
             "features": len(self._types.pinned),
