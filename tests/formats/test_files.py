@@ -185,3 +185,22 @@ def test_any_bytes_are_read_or_refused(tmp_path_factory, content, with_header):
     except BadFile:
         return
     assert all((row.raw is not None) == isinstance(row.event, InvalidEvent) and row.original() for row in rows)
+
+
+@pytest.mark.parametrize(
+    "content", ["x,y\n" + "a" * 500 + ",1\nb,2\n", json.dumps({"x": "a" * 500}) + '\n{"x": "b"}\n'], ids=["csv", "json"]
+)
+def test_a_row_past_the_size_limit_costs_only_itself(read, content):
+    reading = read(content, FEATURES, limits=Limits(event_bytes=100))
+    assert reading.column("x") == ["the event is larger than 100 bytes (limits.event_bytes)", "b"]
+    assert reading.lines[1] == reading.lines[0] + 1
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [("a,b,c,d\n1,2,3,4\n", "features"), ("a" * 500, "event_bytes"), (json.dumps([{"x": "a" * 500}]), "event_bytes")],
+    ids=["columns", "header", "array"],
+)
+def test_a_file_that_cannot_be_read_within_a_limit_is_refused(read, content, limit):
+    with pytest.raises(BadFile, match=f"line 1: .*limits.{limit}"):
+        read(content, FEATURES, limits=Limits(event_bytes=100, features=3))
