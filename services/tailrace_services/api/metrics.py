@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import Literal, NamedTuple, get_args
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
@@ -23,43 +30,55 @@ class Definition(NamedTuple):
     type: Literal["counter", "gauge", "histogram"]
     labels: tuple[str, ...]
     help: str
+    shared: bool = False
+    """Every node reports the same figure, so a sum over nodes would count it several times."""
 
 
 _PIPELINE, _SHARD = ("pipeline",), ("pipeline", "shard")
 
 
+def _shared(name: str, type: Literal["counter", "gauge"], labels: tuple[str, ...], help: str) -> Definition:
+    return Definition(name, type, (*_PIPELINE, *labels), help, shared=True)
+
+
 class Metric(Enum):
-    EVENTS = Definition("tailrace_events_total", "counter", _PIPELINE, "Events learned and committed.")
-    REJECTED = Definition("tailrace_rejected_total", "counter", _PIPELINE, "Records that became dead letters.")
-    RECORDS = Definition(
+    """Users' dashboards and rules depend on these names and labels. Events never supply a label's value."""
+
+    INFO = _shared("tailrace_pipeline_info", "gauge", ("kind",), "Always 1. It names each pipeline's kind.")
+    EVENTS = _shared("tailrace_events_total", "counter", (), "Events learned and committed.")
+    REJECTED = _shared("tailrace_rejected_total", "counter", (), "Records that became dead letters.")
+    RECORDS = _shared(
         "tailrace_records_total",
         "counter",
-        (*_PIPELINE, "what"),
-        "Commands, tombstones, filtered records, late events and predictions.",
+        ("type",),
+        "Records that were `commands`, `tombstones`, `filtered` or `late`, and `predictions` published.",
     )
-    ALERTS = Definition("tailrace_alerts_total", "counter", (*_PIPELINE, "type"), "Alerts that the models raised.")
-    MODEL_COUNTS = Definition(
-        "tailrace_model_counts_total", "counter", (*_PIPELINE, "what"), "What the kind counts, such as evictions."
+    ALERTS = _shared("tailrace_alerts_total", "counter", ("type",), "Alerts that the models raised.")
+    MODEL_COUNTS = _shared(
+        "tailrace_model_counts_total", "counter", ("type",), "What the kind counts, such as evictions."
     )
-    LAG = Definition("tailrace_lag_records", "gauge", _PIPELINE, "Input offsets not yet committed.")
-    QUALITY = Definition(
+    LAG = _shared("tailrace_lag_records", "gauge", (), "Input offsets that the node's models have yet to learn.")
+    QUALITY = _shared(
         "tailrace_quality",
         "gauge",
-        (*_PIPELINE, "metric", "span"),
+        ("metric", "span"),
         "The kind's metrics and its baselines', over the whole `stream` and in a `window`.",
     )
-    SIZE = Definition("tailrace_state_size", "gauge", (*_PIPELINE, "table"), "How full each growing table is.")
-    LEADER = Definition("tailrace_leader", "gauge", _SHARD, "1 if this node leads the shard.")
+    TUNED = _shared("tailrace_tuned_setting", "gauge", ("setting",), "The value in use of a setting that is tuned.")
+    SIZE = _shared("tailrace_state_size", "gauge", ("table",), "Entries in each table that grows with the stream.")
+    SNAPSHOT_AGE = _shared("tailrace_snapshot_age_seconds", "gauge", ("shard",), "The age of the newest snapshot.")
+    SNAPSHOT_SIZE = _shared("tailrace_snapshot_size_bytes", "gauge", ("shard",), "The size of the newest snapshot.")
+    LEADER = Definition("tailrace_shard_leader", "gauge", _SHARD, "1 if this node leads the shard.")
     STATE = Definition("tailrace_shard_state", "gauge", (*_SHARD, "state"), "1 for the state that the shard is in.")
     LATENCY = Definition(
         "tailrace_commit_latency_seconds", "histogram", _SHARD, "From a record's timestamp to its commit on this node."
     )
-    SNAPSHOT_AGE = Definition("tailrace_snapshot_age_seconds", "gauge", _SHARD, "The age of the newest snapshot.")
-    SNAPSHOT_SIZE = Definition("tailrace_snapshot_bytes", "gauge", _SHARD, "The size of the newest snapshot.")
     RESTARTS = Definition("tailrace_replica_restarts_total", "counter", _SHARD, "Replica processes that died.")
     BROKER_UP = Definition("tailrace_broker_up", "gauge", (), "1 if the broker answers this node.")
     HTTP_REQUESTS = Definition("tailrace_http_requests_total", "counter", ("route", "status"), "HTTP requests.")
-    HTTP_SECONDS = Definition("tailrace_http_request_seconds", "histogram", ("route",), "Time to answer a request.")
+    HTTP_SECONDS = Definition(
+        "tailrace_http_request_duration_seconds", "histogram", ("route",), "Time to answer a request."
+    )
 
 
 Sample = tuple[Metric, Sequence[str], float]
@@ -73,6 +92,7 @@ class Metrics(Collector):
         self._families: list[Family] = []
         self._registry = registry = CollectorRegistry()
         registry.register(self)
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=registry)
         requests, seconds = Metric.HTTP_REQUESTS.value, Metric.HTTP_SECONDS.value
         self._requests = Counter(requests.name, requests.help, requests.labels, registry=registry)
@@ -89,7 +109,7 @@ class Metrics(Collector):
         families: dict[Metric, CounterMetricFamily | GaugeMetricFamily] = {}
         samples: list[Sample] = [(Metric.BROKER_UP, (), self._node.broker_up)]
         for status, shards in pipelines:
-            samples += self._shard_samples(status.name, shards)
+            samples += [(Metric.INFO, (status.name, status.kind), 1), *self._shard_samples(status.name, shards)]
             # While a shard restores, its counters would seem to start again and then race.
             if all(shard.place is not None and shard.state != "restoring" for shard in shards):
                 samples += _pipeline_samples(status)
@@ -122,6 +142,7 @@ def _pipeline_samples(status: PipelineStatus) -> Iterator[Sample]:
         yield Metric.RECORDS if what in get_args(Count) else Metric.MODEL_COUNTS, (name, what), count
     yield from ((Metric.ALERTS, (name, kind), status.alerts.get(kind, 0)) for kind in _MODEL_ALERTS)
     yield from ((Metric.SIZE, (name, table), size) for table, size in status.sizes.items())
+    yield from ((Metric.TUNED, (name, key), value) for key, value in status.tuned.items() if value is not None)
     for span, metrics in (("stream", status.metrics), ("window", status.window_metrics)):
         yield from ((Metric.QUALITY, (name, key, span), value) for key, value in metrics.items() if value is not None)
 

@@ -28,9 +28,15 @@ def run(
 
 def demo(
     port: Port = 8000,
-    _config: Annotated[str, typer.Option("--config", "-c", hidden=True)] = "",
+    feed: Annotated[
+        bool, typer.Option("--feed", help="Run no node: write the events to the demo's pipelines in a settings file.")
+    ] = False,
+    config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Run every kind of pipeline on generated events, with no set-up."""
-    from tailrace_services.demo.stage import run_demo
+    from tailrace_services.demo.stage import feed_demo, run_demo
 
-    run_demo(port)
+    if feed:
+        feed_demo(load(config))
+    else:
+        run_demo(port)

@@ -1,20 +1,28 @@
-"""Runs the scenes on an embedded broker in a temporary folder."""
+"""Plays the scenes: on a node of their own in a temporary folder, or to nodes that run elsewhere."""
 
 import asyncio
+import contextlib
 import importlib
 import importlib.util
 import json
 import shlex
 import tempfile
 import time
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import msgspec
 
+from tailrace.brokers.base import Broker
+from tailrace.core.errors import SettingsError
 from tailrace.core.records import Message
 from tailrace.kinds import kind_names
+from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.sending import Sender
+from tailrace.runtime.settings import Settings
 from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.topics import open_broker, prepare_topics
 from tailrace_services.demo.scene import Request, Scene
 from tailrace_services.node.node import Node
 from tailrace_services.node.server import serve
@@ -34,6 +42,54 @@ def run_demo(port: int) -> None:
         serve(settings, "127.0.0.1", port, "all", allow_open=False, companion=_play)
 
 
+def feed_demo(settings: Settings) -> None:
+    """Write each scene's events to the pipeline that has its name and kind, until interrupted."""
+    kinds = {name: pipeline.common.kind for name, pipeline in settings.pipelines.items()}
+    cast = [
+        (each, settings.pipelines[each.pipeline])
+        for each in scenes()
+        if kinds.get(each.pipeline) == each.settings["kind"]
+    ]
+    if not cast:
+        wanted = ", ".join(f"{scene.pipeline} ({scene.settings['kind']})" for scene in scenes())
+        raise SettingsError(f"The settings have none of the demo's pipelines: {wanted}")
+    broker = open_broker(settings)
+    prepare_topics(broker, settings, [pipeline for _, pipeline in cast])
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as senders:
+        feeds = [
+            (senders.enter_context(Sender(broker, pipeline)), _batches(scene, pipeline, _written(broker, pipeline)))
+            for scene, pipeline in cast
+        ]
+        print(f"Writing generated events to {', '.join(each.name for _, each in cast)}. Ctrl-C stops.", flush=True)
+        while True:
+            for sender, batches in feeds:
+                for message in next(batches):
+                    sender.add(message)
+                sender.flush()
+            time.sleep(_TICK_SECONDS)
+
+
+def _written(broker: Broker, pipeline: Pipeline) -> int:
+    """Transaction markers take offsets too, so a feeder that restarts skips some events but repeats none."""
+    partition = (pipeline.input_topic, 0)
+    return broker.ends([partition])[partition]
+
+
+def _batches(scene: Scene, pipeline: Pipeline, skipped: int = 0) -> Iterator[list[Message]]:
+    """Yield the warm-up, and from then on what has come due since the last batch."""
+    events = islice(scene.events(), skipped, None)
+
+    def take(count: int) -> list[Message]:
+        return [Message(pipeline.input_topic, msgspec.json.encode(each), partition=0) for each in islice(events, count)]
+
+    yield take(max(scene.warm_up - skipped, 1))
+    began, sent = time.monotonic(), 0
+    while True:
+        due = int((time.monotonic() - began) * scene.per_second)
+        yield take(min(due - sent, 5 * scene.per_second))
+        sent = due
+
+
 async def _play(node: Node, url: str) -> None:
     print("Starting. The first run compiles the learners, which takes a minute or so.", flush=True)
     while not node.started:
@@ -50,23 +106,20 @@ async def _play(node: Node, url: str) -> None:
 
 
 async def _feed(node: Node, scene: Scene, warm: asyncio.Event) -> None:
-    pipeline, events = node.settings.pipelines[scene.pipeline], scene.events()
+    pipeline = node.settings.pipelines[scene.pipeline]
+    batches = _batches(scene, pipeline)
 
-    async def send(count: int) -> None:
-        documents = await asyncio.to_thread(lambda: [msgspec.json.encode(each) for each in islice(events, count)])
-        if documents:
-            await node.inbox.write([Message(pipeline.input_topic, each, partition=0) for each in documents])
+    async def send() -> None:
+        if messages := await asyncio.to_thread(lambda: next(batches)):
+            await node.inbox.write(messages)
 
-    await send(scene.warm_up)
+    await send()
     while (await node.status(pipeline)).lag != 0:
         await asyncio.sleep(_TICK_SECONDS)
     warm.set()
-    began, sent = time.monotonic(), 0
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        due = int((time.monotonic() - began) * scene.per_second)
-        await send(min(due - sent, 5 * scene.per_second))
-        sent = due
+        await send()
 
 
 async def _print_alerts(node: Node) -> None:
@@ -85,7 +138,7 @@ def _introduction(url: str) -> str:
         lines.append(f"{scene.pipeline} ({scene.settings['kind']}): {scene.about}")
         lines += [f"  {_curl(f'{url}/v1/pipelines/{scene.pipeline}', request)}" for request in scene.requests]
         lines.append("")
-    pages = {"Status": "v1/pipelines", "Alerts": "v1/alerts", "Metrics": "metrics", "API docs": "docs"}
+    pages = {"Console": "", "Status": "v1/pipelines", "Alerts": "v1/alerts", "Metrics": "metrics", "API docs": "docs"}
     lines += [f"{title:<9} {url}/{path}" for title, path in pages.items()]
     return "\n".join([*lines, "", "Alerts are printed here as they come. Ctrl-C stops the demo.", ""])
 
