@@ -75,7 +75,7 @@ async def _serve(node: Node, listener: socket.socket, url: str, companion: Compa
         create_app(node),
         log_config=None,
         access_log=False,
-        lifespan="off",
+        lifespan="on",
         limit_concurrency=_MOST_CONNECTIONS,
         timeout_graceful_shutdown=5,
     )

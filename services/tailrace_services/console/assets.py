@@ -1,0 +1,29 @@
+"""The files that pages are made of, and the policy under which a browser runs them."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+STATIC = Path(__file__).with_name("static")
+PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def source_hash(text: str) -> str:
+    """Name an inline script or style in a Content-Security-Policy."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def policy(scripts: str, styles: str, *more: str) -> str:
+    """Allow these sources, and nothing else."""
+    rules = ["default-src 'none'", f"script-src {scripts}", f"style-src {styles} {_plotly_styles()}"]
+    return "; ".join([*rules, "img-src 'self' data:", "base-uri 'none'", "form-action 'none'", *more])
+
+
+@cache
+def _plotly_styles() -> str:
+    """Plotly adds an empty style element, which it fills by script, and one for its maps."""
+    for_maps = re.findall(r"textContent=`(\.maplibregl-map\{[^`]*)`", PLOTLY.read_text("utf-8"))
+    return " ".join(map(source_hash, ["", *for_maps]))

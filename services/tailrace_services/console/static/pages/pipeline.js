@@ -1,0 +1,35 @@
+// One pipeline: its heading, and its tabs.
+
+import { pipelineLink } from "../address.js";
+import { h } from "../dom.js";
+import { healthBadge } from "../views/health.js";
+import { choices, heading } from "../views/parts.js";
+import { alertsPage } from "./alerts.js";
+import { deadLettersPage } from "./dead-letters.js";
+import { monitorPage } from "./monitor.js";
+import { tryPage } from "./try.js";
+
+const TABS = new Map([
+  ["", ["Monitor", monitorPage]],
+  ["try", ["Try it", tryPage]],
+  ["alerts", ["Alerts", alertsPage]],
+  ["dead-letters", ["Dead letters", deadLettersPage]],
+]);
+const PURPOSES = {
+  recommend: "Recommends items to users",
+  predict: "Predicts a target from each event",
+  words: "Follows the meaning of words",
+  experts: "Finds who knows about what",
+};
+
+export function pipelinePage(visit, name, tab) {
+  if (!TABS.has(tab)) return null;
+  const [label, page] = TABS.get(tab);
+  const head = visit.live(() => {
+    const status = visit.status(name);
+    const purpose = (PURPOSES[status.kind] ?? status.kind) + (status.by ? `, with a model for each ${status.by}` : "");
+    return [heading(name, `${purpose}.`, healthBadge(status)), status.problem && h("p.notice.bad", status.problem)];
+  }, 1);
+  const tabs = [...TABS].map(([key, [text]]) => [text, pipelineLink(name, key), key === tab]);
+  return { title: `${name} · ${label}`, content: [head, choices("Views", tabs, "tabs"), page(visit, name)] };
+}

@@ -1,0 +1,115 @@
+// Try a predictor, compare it with its challengers, and see how it was tuned.
+
+import { go, withParams } from "../address.js";
+import { h, morph } from "../dom.js";
+import { figure, percent } from "../format.js";
+import { field, form } from "../views/forms.js";
+import { modelTable } from "../views/models.js";
+import { bar, card, empty, problem } from "../views/parts.js";
+import { tuningCard } from "../views/tuning.js";
+
+const MOST_FIELDS = 24;
+const LONGEST_LINK = 4000;
+const CLASSES_SHOWN = 8;
+
+export function predictPage(visit, { api, examples }) {
+  const asked = { features: examples.features.at(-1) ?? {} };
+  const editor = featureEditor(visit, asked, examples.features);
+  return [
+    h(
+      ".columns.leaning",
+      card({ title: "Features", note: "Filled in from a recent event. Asking teaches the model nothing." }, editor),
+      card({ title: "Prediction" }, visit.live(() => api.post("predict", asked.features).then(prediction), 3)),
+    ),
+    modelsCard(visit, api),
+    visit.live(() => api.get("tuning").then(tuningCard), 5),
+  ];
+}
+
+function parseFeatures(text) {
+  const features = JSON.parse(text);
+  if (features?.constructor !== Object) throw new SyntaxError("The features must be a JSON object.");
+  return features;
+}
+
+function featureEditor(visit, asked, examples) {
+  const fields = h("div");
+  const complaint = h("div");
+  let read, shown;
+  let turn = 0;
+  const guarded = (work) => {
+    morph(complaint);
+    try {
+      work();
+    } catch (error) {
+      morph(complaint, problem(error));
+    }
+  };
+  const ask = (features) => {
+    const text = JSON.stringify((asked.features = features));
+    go(withParams({ features: text.length <= LONGEST_LINK ? text : null }));
+  };
+  visit.follow(({ features }) => {
+    if (features) guarded(() => (asked.features = parseFeatures(features)));
+    if (read && shown === JSON.stringify(asked.features)) return;
+    shown = JSON.stringify(asked.features);
+    read = (fitsFields(asked.features) ? showFields : showJson)(fields, asked.features);
+  });
+  const submit = () =>
+    guarded(() => {
+      shown = JSON.stringify(read());
+      ask(read());
+    });
+  const another = h("button.secondary", { type: "button", onclick: () => ask(examples[turn++ % examples.length]) }, "Another event");
+  return form(submit, h(".stack", fields, complaint, h(".row", h("button", "Predict"), examples.length > 1 && another)));
+}
+
+function fitsFields(features) {
+  const values = Object.values(features);
+  return values.length > 0 && values.length <= MOST_FIELDS && values.every((value) => typeof value !== "object");
+}
+
+/** Like `showJson`, it returns a function that reads the features back. An empty box is a missing feature. */
+function showFields(holder, features) {
+  const inputs = Object.entries(features).map(([name, value]) => [name, inputFor(value), typeof value]);
+  holder.replaceChildren(h(".fields", inputs.map(([name, input]) => field(name, input))));
+  const valueOf = ([name, input, type]) => [name, type === "string" ? input.value : type === "number" ? input.valueAsNumber : input.value === "true"];
+  return () => Object.fromEntries(inputs.filter(([, input]) => input.value !== "").map(valueOf));
+}
+
+function inputFor(value) {
+  if (typeof value === "boolean") return h("select", [true, false].map((each) => h("option", { selected: each === value }, String(each))));
+  return h("input", { value: String(value), ...(typeof value === "number" && { type: "number", step: "any" }) });
+}
+
+function showJson(holder, features) {
+  const text = h("textarea", { rows: 8, spellcheck: "false" }, JSON.stringify(features, null, 2));
+  holder.replaceChildren(field("As JSON", text));
+  return () => parseFeatures(text.value);
+}
+
+function prediction({ prediction, probabilities, model }) {
+  if (prediction === null) return empty("No prediction yet", "The model has not learned a label.");
+  const likeliest = Object.entries(probabilities ?? {}).sort((a, b) => b[1] - a[1]).slice(0, CLASSES_SHOWN);
+  const row = ([label, chance]) => h("li", h("span", label), bar(chance), h("span.note.number", percent(chance)));
+  return [
+    h(".answer", h("p.value", probabilities ? String(prediction) : figure(prediction)), h("p.note", "from the model ", h("strong", model))),
+    probabilities && h("ol.ranking", likeliest.map(row)),
+  ];
+}
+
+function modelsCard(visit, api) {
+  const outcome = h("div", { role: "status" });
+  const promote = async (name) => {
+    if (!confirm(`Make ${name} the live model? Its predictions will be the ones published.`)) return;
+    const done = () => h("p.notice.good", `The promotion of ${name} is recorded. It follows the events already waiting.`);
+    morph(outcome, await api.post(`models/${encodeURIComponent(name)}/promote`).then(done, problem));
+  };
+  const action = ({ name, role }) =>
+    role === "challenger" && h("button.secondary", { onclick: () => promote(name), "aria-label": `Promote ${name}` }, "Promote");
+  return card(
+    { title: "Live model and challengers", note: "All learn from the same events, and are scored before they learn each label." },
+    outcome,
+    visit.live(() => api.get("models").then((comparison) => modelTable(comparison, action)), 3),
+  );
+}

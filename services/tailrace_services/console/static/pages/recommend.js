@@ -1,0 +1,49 @@
+// Try a recommender: a user's list, and the items like one.
+
+import { withParams } from "../address.js";
+import { h } from "../dom.js";
+import { figure } from "../format.js";
+import { lookUp } from "../views/forms.js";
+import { badge, bar, card, empty } from "../views/parts.js";
+import { tuningCard } from "../views/tuning.js";
+
+const LENGTH = 10;
+const SOURCES = {
+  model: ["From the model", "good"],
+  recent: ["From recent items", "info"],
+  popular: ["By popularity", "warn"],
+};
+
+export function recommendPage(visit, { api, examples }) {
+  visit.assume({ user: examples.users[0], item: examples.items[0] });
+  const similar = ({ item }) => (item ? api.get("similar", { item, n: LENGTH }).then(itemList) : empty("Name an item"));
+  return [
+    h(
+      ".columns",
+      card(
+        { title: "Recommendations", note: "The list changes as the user acts. Choose an item to see others like it." },
+        lookUp(visit, { name: "user", label: "User", action: "Recommend", examples: examples.users.slice(0, 4) }),
+        visit.live(({ user }) => api.get("recommendations", { user, n: LENGTH }).then(itemList), 3),
+      ),
+      card(
+        { title: "Similar items", note: "What the model would show beside an item." },
+        lookUp(visit, { name: "item", label: "Item", action: "Find similar", examples: examples.items.slice(0, 3) }),
+        visit.live(similar, 3),
+      ),
+    ),
+    visit.live(() => api.get("tuning").then((tuning) => tuning.tuned && tuningCard(tuning)), 10),
+  ];
+}
+
+function itemList({ items, scores, source }) {
+  if (!items.length) return empty("Nothing to recommend", "Every known item was already seen, or is not available.");
+  const floor = Math.min(0, ...scores);
+  const row = (item, index) =>
+    h(
+      "li",
+      h("a", { href: withParams({ item }) }, item),
+      bar((scores[index] - floor) / (scores[0] - floor)),
+      h("span.note.number", figure(scores[index])),
+    );
+  return [h(".row.apart", badge(...SOURCES[source]), h("span.note", "Score")), h("ol.ranking.numbered", items.map(row))];
+}
