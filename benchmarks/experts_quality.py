@@ -1,6 +1,6 @@
 """The streamed hierarchy against the batch method, finding experts, routing tickets, and shift alerts.
 
-python -m benchmarks.experts_quality DATA_DIR [hierarchy] [finding] [tickets]
+python -m benchmarks.experts_quality DATA_DIR [speed] [hierarchy] [finding] [tickets]
 """
 
 import gzip
@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -20,7 +20,7 @@ from sknetwork.clustering import get_modularity
 
 from benchmarks.experts_streams import Event, tickets, write_events
 from benchmarks.harness import evaluate, running_node
-from tailrace.learners.experts import ExpertProfiler, Publication, hpmi
+from tailrace.learners.experts import ExpertProfiler, Leaders, Publication, hpmi
 from tailrace.learners.experts.batch import BatchProfiler
 from tests.support import Feed
 
@@ -46,21 +46,32 @@ def cut(paths: Iterable[str], level: int) -> list[str]:
     return ["-".join(path.split("-")[:level]) for path in paths]
 
 
+def cpu_seconds(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def compare_speed(path: Path) -> None:
+    """Both methods are tried on a few papers first, so that neither is charged for loading its code."""
+    events = read(path)
+    papers = [Publication(**event | {"time": 0}) for event in events]
+    BatchProfiler().fit(papers[:50])
+    Feed(DEFAULTS).send(*events[:300])
+    batch, stream = cpu_seconds(lambda: BatchProfiler().fit(papers)), cpu_seconds(lambda: Feed(DEFAULTS).send(*events))
+    print(f"  CPU time: batch method {batch:.1f} s; stream, from JSON records to predictions, {stream:.1f} s")
+    run = evaluate(DEFAULTS, path)
+    print(f"  tailrace evaluate: {run['seconds']:.1f} s; with start-up, {run['cpu_seconds']:.1f} s of CPU time")
+
+
 def compare_hierarchies(path: Path) -> None:
     papers = [Publication(**event | {"time": 0}) for event in read(path)]
-    BatchProfiler().fit(papers[:50])
-    began = time.process_time()
     batch = BatchProfiler().fit(papers)
-    took = time.process_time() - began
-    run = evaluate(DEFAULTS, path)
-    print(
-        f"  batch method {took:.1f} s; evaluate {run['seconds']:.1f} s ({run['cpu_seconds']:.1f} s CPU with start-up)"
-    )
 
     def modularity(paths: Iterable[str]) -> float:
         return float(get_modularity(batch.similarity_, np.unique(cut(paths, 1), return_inverse=True)[1]))
 
-    def coherence(areas: dict[str, object]) -> str:
+    def coherence(areas: dict[str, Leaders]) -> str:
         levels = ([leaders for path, leaders in areas.items() if path.count("-") == level] for level in range(4))
         return ", ".join(f"{hpmi(level, papers):.2f} ({len(level)} areas)" for level in levels)
 
@@ -70,11 +81,10 @@ def compare_hierarchies(path: Path) -> None:
         for paper in papers:
             model.learn_one(paper)
         paths = [model.area_of(paper.id).path for paper in papers]
-        print(
-            f"  streamed, discount.top {top_discount}: modularity {modularity(paths):.4f}"
-            f" ({modularity(paths) / modularity(batch.paths_):.1%}); NMI {nmi(cut(paths, 1), cut(batch.paths_, 1)):.2f};"
-            f" HPMI by level {coherence({area.path: model.leaders(area.id) for area in model.areas(depth=4)})}"
-        )
+        ours, agreement = modularity(paths), nmi(cut(paths, 1), cut(batch.paths_, 1))
+        print(f"  streamed, discount.top {top_discount}: modularity {ours:.4f} ({ours / modularity(batch.paths_):.1%})")
+        leaders = {area.path: model.leaders(area.id) for area in model.areas(depth=4)}
+        print(f"  NMI with the batch method {agreement:.2f}; HPMI by level {coherence(leaders)}")
         for area in model.areas(depth=2 - top_discount, n=30):
             print(f"    {'    ' * area.level}{area.publications:>5} {area.name}")
 
@@ -147,18 +157,25 @@ def route_tickets() -> None:
         print(f"  NMI of the second level with {field}: {nmi(placed, [str(e[field]) for e in learned[-2000:]]):.2f}")
     movers = {f"person {component}-0" for component in range(5)}
     told = Counter(alert["subject"] for alert in feed.alerts)
-    print(f"  movers told: {len(movers & told.keys())} of 5; other alerts: {told.total() - len(movers & told.keys())}")
+    others = sum(count for name, count in told.items() if name not in movers)
+    print(
+        f"  shift alerts: {told.total() - others} for {len(movers & told.keys())} of 5 movers; {others} for 26 others"
+    )
     for half_life in ("1825d", "90d"):
         feed.configure(DEFAULTS | {"half_life": half_life})
         answers = (feed.query("experts", keywords=event["keywords"], text=event["title"], n=4) for event in later)
         hits = [e["authors"][0] in [x["author"] for x in a["experts"]] for e, a in zip(later, answers, strict=True)]
-        print(f"  assignee among the first 4, half_life {half_life}: {fmean(hits):.3f} (about 0.92 is possible)")
+        print(f"  assignee among the first 4, half_life {half_life}: {fmean(hits):.3f}")
+    busiest = dict(Counter(event["authors"][0] for event in learned).most_common(4))
+    print(f"  assignee among the 4 busiest: {fmean(event['authors'][0] in busiest for event in later):.3f}")
 
 
 def main() -> None:
-    folder, parts = Path(sys.argv[1]), sys.argv[2:] or ["hierarchy", "finding", "tickets"]
+    folder, parts = Path(sys.argv[1]), sys.argv[2:] or ["speed", "hierarchy", "finding", "tickets"]
     for name, first_test_year in FIRST_TEST_YEARS.items():
         print(name)
+        if "speed" in parts:
+            compare_speed(folder / f"{name}.jsonl.gz")
         if "hierarchy" in parts:
             compare_hierarchies(folder / f"{name}.jsonl.gz")
         if "finding" in parts:

@@ -67,10 +67,10 @@ def _shatter(earlier: Array, degrees: Array, rng: np.random.Generator) -> Array:
     labels = _renumber(earlier)
     sizes = np.bincount(labels)
     pieces = np.ceil(sizes * (_PIECES / len(labels))).astype(np.int64)
-    labels = (np.cumsum(pieces) - pieces)[labels] + rng.permutation(len(labels)) % pieces[labels]
+    shattered: Array = (np.cumsum(pieces) - pieces)[labels] + rng.permutation(len(labels)) % pieces[labels]
     alone = np.flatnonzero(degrees == 0)
-    labels[alone] = pieces.sum() + np.arange(len(alone))
-    return labels
+    shattered[alone] = pieces.sum() + np.arange(len(alone))
+    return shattered
 
 
 def _renumber(labels: Array) -> Array:
