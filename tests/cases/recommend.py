@@ -46,6 +46,7 @@ def case(name, events=shop_events_with_upkeep, crash=False, **settings):
             ("recommendations", {"recent": ["item-1-0", "item-1-1"]}),
             ("recommendations", {"user": "stranger"}),
             ("similar", {"item": "item-0-0", "n": 8}),
+            ("tuning", {}),
             ("erase", {"id": "user-40"}),
         ],
         invalid=[
@@ -59,7 +60,9 @@ def case(name, events=shop_events_with_upkeep, crash=False, **settings):
 
 
 CASES = [
+    case("blend", crash=True, tune=True),
+    case("blend-repeats", repeats=True),
     case("popular", model="popular"),
-    case("isgd", shop_events, crash=True, model="isgd", factors=16, repeats=True),
+    case("isgd", shop_events, model="isgd", factors=16, repeats=True, tune=True),
     case("boosted-isgd", model="boosted-isgd", factors=8, stages=3, variant="b1"),
 ]

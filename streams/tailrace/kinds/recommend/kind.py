@@ -25,6 +25,7 @@ repeats: false      # true where people come back for the same item, as with gro
 n: 20               # the length of a list
 # publish: false                           # answer queries only
 # weights: {view: 1, cart: 2, purchase: 4} # how much each action counts
+# tune: true                               # search for ISGD's rate and regularisation
 # catalog: products                        # a topic of item, available and tags
 """
 

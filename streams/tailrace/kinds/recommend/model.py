@@ -15,12 +15,15 @@ from tailrace.kinds.recommend.routes import (
     MAX_EXCLUDED,
     MAX_RECENT,
     EraseParams,
+    IsgdTuning,
     Items,
     RecommendationsParams,
     SimilarParams,
+    TuningParams,
 )
 from tailrace.kinds.recommend.settings import MODEL_KEYS, RecommendSettings
 from tailrace.learners.recommend import ISGD, Blend, BoostedISGD, Popular, Recommender
+from tailrace.learners.tuning import Log, Real
 
 _LEARNERS: dict[str, type[Recommender]] = {
     "blend": Blend,
@@ -37,6 +40,8 @@ _MIX_SAMPLES_PER_WINDOW = 4
 def _build_learner(settings: RecommendSettings) -> Recommender:
     keys = _SHARED_KEYS if settings.model == "popular" else (*_SHARED_KEYS, "seed", *MODEL_KEYS[settings.model])
     given = {key: getattr(settings, key) for key in keys}
+    if settings.tune:
+        given["tune"] = {name: (Log if span.log else Real)(span.low, span.high) for name, span in settings.tune if span}
     return _LEARNERS[settings.model](**{key: value for key, value in given.items() if value is not None})
 
 
@@ -88,6 +93,10 @@ class RecommendModel(Model[RecommendSettings, Event]):
         answer = self._learner.similar(params.item, params.n or self.settings.n, exclude=exclude, tags=params.tag)
         return Items(**answer._asdict())
 
+    def tuning(self, params: TuningParams) -> IsgdTuning:
+        report = self._learner.tuning() if isinstance(self._learner, BoostedISGD) else None
+        return IsgdTuning(tuned=report is not None, **report or {})
+
     def erase(self, params: EraseParams) -> Fields:
         return {"erase": params.id}
 
@@ -127,6 +136,8 @@ class RecommendModel(Model[RecommendSettings, Event]):
         rate = None if places is None else self._hit_rates.add(*places)
         if rate is not None and (alert := self._hit_rate_watch.add(rate, self.settings.drift.hit_rate_fall)):
             outputs.append(alert)
+            if isinstance(self._learner, BoostedISGD):
+                self._learner.retune()
         self._learned += 1
         self._sample.append(event.item)
         if len(self._sample) == self._sample_size:

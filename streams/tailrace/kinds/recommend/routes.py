@@ -20,16 +20,16 @@ class ListParams(Params):
 
     n: int | None = Field(None, ge=1, le=MAX_LIST_LENGTH)
     """How many items to return. The default is the pipeline's `n`."""
-    exclude: list[IdList] = Field([], max_length=MAX_EXCLUDED)
+    exclude: list[IdList] = Field(default_factory=list, max_length=MAX_EXCLUDED)
     """Items to leave out. Repeat the parameter, or separate them with commas."""
-    tag: list[Id] = Field([], max_length=10)
+    tag: list[Id] = Field(default_factory=list, max_length=10)
     """Return only items with this tag in the catalog. If it is repeated, they have every one."""
 
 
 class RecommendationsParams(ListParams):
     user: Id | None = None
     """Whom the list is for. Leave it out for a visitor."""
-    recent: list[IdList] = Field([], max_length=MAX_RECENT)
+    recent: list[IdList] = Field(default_factory=list, max_length=MAX_RECENT)
     """Items just seen and not sent as events, oldest first. Repeat the parameter, or separate them with commas."""
 
 
@@ -43,6 +43,10 @@ class EraseParams(Params):
 
     id: Id
     """The user to erase."""
+
+
+class TuningParams(Params):
+    pass
 
 
 class Items(Answer):
@@ -59,8 +63,27 @@ class UserItems(Items):
     """Whose list this is, after the event."""
 
 
+class TuningRound(Answer):
+    events: int
+    """How many events had been learned when the round ended."""
+    loss: float
+    """One minus the mean reciprocal rank that the best values reached on the round's events."""
+    settings: dict[str, float]
+
+
+class IsgdTuning(Answer):
+    tuned: bool
+    """Whether the pipeline has `tune`. If not, there is nothing else to report."""
+    settings: dict[str, float] = Field(default_factory=dict)
+    """The values in use."""
+    converged: bool = False
+    history: list[TuningRound] = Field(default_factory=list)
+    """The last 100 rounds."""
+
+
 ROUTES = (
     Route("GET", "/recommendations", "recommendations", RecommendationsParams, Items, "Rank items for a user"),
     Route("GET", "/similar", "similar", SimilarParams, Items, "Find items like another"),
+    Route("GET", "/tuning", "tuning", TuningParams, IsgdTuning, "Show the search for ISGD's settings"),
     Route("DELETE", "/users/{id}", "erase", EraseParams, None, "Erase a user from the model"),
 )

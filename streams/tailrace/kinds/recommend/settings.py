@@ -9,7 +9,7 @@ from tailrace.core.settings import Section
 from tailrace.kinds.base import KindSettings
 from tailrace.kinds.recommend.routes import MAX_LIST_LENGTH
 
-_ISGD_KEYS = ("factors", "iterations", "learning_rate", "regularization")
+_ISGD_KEYS = ("factors", "iterations", "learning_rate", "regularization", "tune")
 MODEL_KEYS = {
     "popular": (),
     "isgd": _ISGD_KEYS,
@@ -21,6 +21,35 @@ MODEL_KEYS = {
 
 def _topic_as_input(value: Any) -> Any:
     return {"topic": value} if isinstance(value, str) else value
+
+
+class SearchRange(Section):
+    """Where to search for one of ISGD's settings."""
+
+    low: float = Field(ge=0, lt=1)
+    high: float = Field(gt=0, le=1)
+    log: bool = False
+    """Whether the order of magnitude is what matters."""
+
+    @model_validator(mode="after")
+    def _ends_fit(self) -> Self:
+        if not (self.low < self.high and (self.low > 0 or not self.log)):
+            raise ValueError("expected `low` below `high`, and above 0 if `log` is set")
+        return self
+
+
+class Tune(Section):
+    """The settings that a Nelder-Mead search adjusts while the model learns."""
+
+    learning_rate: SearchRange | None = None
+    regularization: SearchRange | None = None
+
+
+def _switch_as_ranges(value: Any) -> Any:
+    usual = {"low": 0.01, "high": 0.5, "log": True}
+    if isinstance(value, bool):
+        return {"learning_rate": usual, "regularization": usual} if value else None
+    return value
 
 
 class Drift(Section):
@@ -36,7 +65,7 @@ class RecommendSettings(KindSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     changeable: ClassVar[frozenset[str]] = frozenset({"n", "publish", "weights", "catalog", "drift"})
 
-    model: Literal["blend", "isgd", "boosted-isgd", "popular"] = "isgd"
+    model: Literal["blend", "isgd", "boosted-isgd", "popular"] = "blend"
     """The recommender."""
     repeats: bool = False
     """Whether to recommend what the user already had."""
@@ -52,7 +81,7 @@ class RecommendSettings(KindSettings):
     """The number of events that live metrics cover and alerts are judged over."""
     drift: Drift = Drift()
     """When to raise alerts."""
-    half_life: float = Field(2000, ge=1)
+    half_life: float = Field(5000.0, ge=1)
     """The number of events after which an event counts half as much towards popularity."""
     max_users: int = Field(1_000_000, ge=1, le=1 << 30)
     """Past this many, the user whose last event is oldest is forgotten."""
@@ -74,6 +103,8 @@ class RecommendSettings(KindSettings):
     """How many ISGD models are boosted."""
     variant: Literal["b1", "b2", "h"] | None = None
     """The way of boosting: the paper's OBoostB1, OBoostB2 or OBoostH."""
+    tune: Annotated[Tune | None, BeforeValidator(_switch_as_ranges, json_schema_input_type=Tune | bool | None)] = None
+    """`true` to tune `learning_rate` and `regularization` while learning, or a range for each one to tune."""
 
     @model_validator(mode="after")
     def _keys_fit_the_model(self) -> Self:

@@ -9,8 +9,8 @@ from tailrace.core.state import State
 from tailrace.learners.recommend import histories
 from tailrace.learners.recommend.catalog import Catalog
 from tailrace.learners.recommend.histories import ROW_BITS, History, new_history
-from tailrace.learners.recommend.popularity import Popularity
-from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history, shorten
+from tailrace.learners.recommend.popularity import COUNT_SCALE, Popularity
+from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history
 from tailrace.learners.recommend.tables import NOBODY, Array, Ids, with_row
 
 Source = Literal["model", "recent", "popular"]
@@ -44,7 +44,7 @@ class Recommender:
         self,
         *,
         repeats: bool = False,
-        half_life: float = 2000.0,
+        half_life: float = 5000.0,
         max_users: int = 1_000_000,
         max_items: int = 200_000,
         max_history: int = 2000,
@@ -81,6 +81,7 @@ class Recommender:
         """
         if not 0 < weight <= MAX_WEIGHT:
             raise ValueError(f"weight must be above 0 and at most {MAX_WEIGHT:g}, not {weight}")
+        weight = float(weight)
         user_row = self._users.rows.get(user, NOBODY)
         item_row = self._items.rows.get(item, NOBODY)
         places = None
@@ -263,8 +264,7 @@ class Recommender:
         if ranked is None or not len(ranked[0]):
             rows, counts = self._most_popular(marks, n)
             return Recommendation([names[row] for row in rows], counts, "popular")
-        shorten(ranked[1])
-        rows, scores = ranked[0].tolist(), ranked[1].tolist()
+        rows, scores = ranked[0].tolist(), ranked[1].round(5).tolist()
         if len(rows) < n:
             taken = set(rows)
             rows += [row for row in self._most_popular(marks, n)[0] if row not in taken][: n - len(rows)]
@@ -275,9 +275,8 @@ class Recommender:
         if len(self._rows) != n:
             self._rows, self._counts = np.zeros(n, np.int32), np.zeros(n)
         found = self._popularity.best(marks, self._stamp, self._tick, self._rows, self._counts)
-        if found == n:
-            return self._rows.tolist(), self._counts.tolist()
-        return self._rows[:found].tolist(), self._counts[:found].tolist()
+        rows, counts = self._rows.tolist(), (self._counts / COUNT_SCALE).tolist()
+        return (rows, counts) if found == n else (rows[:found], counts[:found])
 
     def _rows_of(self, items: Sequence[str]) -> list[int]:
         rows = self._items.rows

@@ -19,6 +19,8 @@ _VARIANTS = {"b1": _B1, "b2": _B2, "h": _H}
 _SPREAD = np.float32(0.1)
 # Sound settings never come near this bound. It keeps unsound ones finite.
 _BOUND = np.float32(8.0)
+_BLOCK = 64
+_TRIAL_RIVALS = 64
 
 
 class Recipe(NamedTuple):
@@ -48,7 +50,9 @@ class Factors:
             raise ValueError(f"variant must be b1, b2 or h, not {variant!r}")
         if min(factors, stages, iterations) < 1 or not (0 < learning_rate <= 1 and 0 <= regularization <= 1):
             raise ValueError("sizes must be at least 1, learning_rate in (0, 1] and regularization in [0, 1]")
-        self.recipe = Recipe(_VARIANTS[variant], iterations, float(learning_rate), float(regularization), 1 / stages)
+        # The paper gives no boosting rate. With a higher one, scores pass 1 and the best items rank low.
+        boosting_rate = 1.0 if stages == 1 else 1 / (4 * stages)
+        self.recipe = Recipe(_VARIANTS[variant], iterations, float(learning_rate), float(regularization), boosting_rate)
         self.users = np.zeros((0, stages * factors), np.float32)
         self.items = np.zeros((0, stages * factors), np.float32)
         self.shrinkage = np.zeros(stages)
@@ -74,16 +78,20 @@ class Factors:
 
     def closeness(self, taste: Array, items: int) -> Array:
         """Return 1 - |1 - score| for the first `items` rows: the paper's order, with the best highest."""
-        return _closeness_of_all(taste, self.items[:items], self.recipe.boosting_rate)
+        return _closeness(taste, self.items[:items], self.recipe.boosting_rate)
 
     def place(self, user: int, item: int, items: int, marks: Array, stamp: int) -> int:
         return _place(self.users[user], self.items[:items], self.recipe.boosting_rate, item, marks, stamp)
 
     def describe(self, taste: Array, candidates: Array, features: Array) -> None:
-        _describe(taste, self.items, self.recipe.boosting_rate, candidates, features)
+        _describe(taste, self.items, 3 / len(self.shrinkage), candidates, features)
 
     def cosines(self, item: int, items: int) -> Array:
         return _cosines(self.items[item], self.items[:items])
+
+    def trial(self, recipe: Recipe, users: Array, items: Array, events: Array, tick: int, repeats: bool) -> float:
+        """Replay events (user, item, weight) on copies of these vectors, and return 1 - the mean reciprocal rank."""
+        return _trial(users.copy(), items.copy(), self.shrinkage.copy(), events, tick, repeats, recipe[:])
 
     def state(self, users: int, items: int) -> State:
         return {
@@ -144,48 +152,75 @@ def _learn(
     for stage in range(len(shrinkage)):
         user_part, item_part = user[stage * width : (stage + 1) * width], item[stage * width : (stage + 1) * width]
         output = _dot(user_part, item_part)
-        target = 1 - predicted + carried
+        residual = 1 - predicted
+        target = min(max(residual + carried, -1.0), 1.0) if variant == _H else residual
         _descend(user_part, item_part, target, iterations, rate, regularization)
         predicted = (1 - shrinkage[stage] * boosting_rate) * predicted + boosting_rate * output
         if variant == _B1:
             shrinkage[stage] = min(max(shrinkage[stage] + (1 - predicted) * predicted / math.sqrt(tick), 0.0), 1.0)
         elif variant == _H:
-            carried = min(max(target - output, -1.0), 1.0)
+            carried = min(max(carried + residual - output, -1.0), 1.0)
 
 
 @kernel
-def _closeness(taste: Array, items: Array, item: int, boosting_rate: float) -> float:
-    total = np.float32(0)
-    for factor in range(len(taste)):
-        total += taste[factor] * items[item, factor]
-    return 1 - abs(1 - boosting_rate * float(total))
-
-
-@kernel
-def _closeness_of_all(taste: Array, items: Array, boosting_rate: float) -> Array:
+def _closeness(taste: Array, items: Array, boosting_rate: float) -> Array:
     scores = np.empty(len(items))
     for item in range(len(items)):
-        scores[item] = _closeness(taste, items, item, boosting_rate)
+        total = np.float32(0)
+        for factor in range(len(taste)):
+            total += taste[factor] * items[item, factor]
+        scores[item] = 1 - abs(1 - boosting_rate * total)
     return scores
 
 
 @kernel
-def _describe(taste: Array, items: Array, boosting_rate: float, candidates: Array, features: Array) -> None:
+def _describe(taste: Array, items: Array, scale: float, candidates: Array, features: Array) -> None:
     for position, item in enumerate(candidates):
-        features[0, position + 1] = 3 * _closeness(taste, items, item, boosting_rate)
+        total = np.float32(0)
+        for factor in range(len(taste)):
+            total += taste[factor] * items[item, factor]
+        features[0, position + 1] = scale * total
 
 
 @kernel
 def _place(taste: Array, items: Array, boosting_rate: float, item: int, marks: Array, stamp: int) -> int:
     """Count the allowed items that score at least as well. Most events are misses, which show after a few rows."""
-    own = _closeness(taste, items, item, boosting_rate)
+    own = _closeness(taste, items[item : item + 1], boosting_rate)[0]
     ahead = 0
-    for other in range(len(items)):
-        if marks[other] < stamp and other != item and _closeness(taste, items, other, boosting_rate) >= own:
-            ahead += 1
-            if ahead == MISS:
-                break
+    for start in range(0, len(items), _BLOCK):
+        for offset, score in enumerate(_closeness(taste, items[start : start + _BLOCK], boosting_rate)):
+            ahead += (score >= own) & (marks[start + offset] < stamp) & (start + offset != item)
+        if ahead >= MISS:
+            return MISS
     return ahead
+
+
+@kernel
+def _trial(
+    users: Array,
+    items: Array,
+    shrinkage: Array,
+    events: Array,
+    tick: int,
+    repeats: bool,
+    recipe: tuple[int, int, float, float, float],
+) -> float:
+    """Each item is ranked, before it is learned, among a run of the window's other items."""
+    boosting_rate = recipe[4]
+    last_user = np.full(len(items), -1)
+    rivals = min(_TRIAL_RIVALS, len(items))
+    reciprocal_ranks = 0.0
+    for number in range(len(events)):
+        user, item = int(events[number, 0]), int(events[number, 1])
+        first = (number * 7919) % (len(items) - rivals + 1)
+        own = _closeness(users[user], items[item : item + 1], boosting_rate)[0]
+        rank = 1
+        for offset, score in enumerate(_closeness(users[user], items[first : first + rivals], boosting_rate)):
+            rank += score >= own and first + offset != item and (repeats or last_user[first + offset] != user)
+        reciprocal_ranks += 1 / rank
+        last_user[item] = user
+        _learn(users[user], items[item], shrinkage, events[number, 2], tick, *recipe)
+    return 1 - reciprocal_ranks / len(events)
 
 
 @kernel

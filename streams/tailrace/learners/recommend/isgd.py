@@ -1,5 +1,6 @@
 """Incremental matrix factorisation for positive-only events, alone and boosted."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from tailrace.core.state import State
@@ -8,13 +9,15 @@ from tailrace.learners.recommend.factors import Factors, Variant
 from tailrace.learners.recommend.histories import ROW_MASK, History
 from tailrace.learners.recommend.selection import Ranked, best_allowed
 from tailrace.learners.recommend.tables import Array
+from tailrace.learners.recommend.tuner import Tuner
+from tailrace.learners.tuning import Range
 
 
 class BoostedISGD(Recommender):
     """A chain of ISGD models, each taught what those before it left unexplained.
 
-    The score is the mean of the stages' dot products, and items are ranked by how close it is to 1. Every item is
-    scored, so a list costs time in proportion to the catalogue.
+    The score is the sum of the stages' dot products times a boosting rate, and items are ranked by how close it is
+    to 1. Every item is scored, so a list costs time in proportion to the catalogue.
 
     Parameters
     ----------
@@ -23,7 +26,7 @@ class BoostedISGD(Recommender):
     variant
         `b2` is plain gradient boosting, `b1` adds a learned shrinkage per stage, and `h` hands each stage's own error
         on to the next.
-    factors, iterations, learning_rate, regularization, seed
+    factors, iterations, learning_rate, regularization, tune, seed
         As for `ISGD`, in each stage.
     shared
         The parameters of `Recommender`.
@@ -46,11 +49,12 @@ class BoostedISGD(Recommender):
         self,
         *,
         stages: int = 8,
-        variant: Variant = "h",
+        variant: Variant = "b1",
         factors: int = 160,
         iterations: int = 8,
         learning_rate: float = 0.1,
         regularization: float = 0.4,
+        tune: Mapping[str, Range] | None = None,
         seed: int = 0,
         **shared: Any,
     ) -> None:
@@ -61,29 +65,53 @@ class BoostedISGD(Recommender):
         self.iterations = iterations
         self.learning_rate = learning_rate
         self.regularization = regularization
+        self.tune = tune
         self.seed = seed
         self._factors = Factors(factors, stages, variant, iterations, learning_rate, regularization, seed)
+        self._tuner = Tuner(self._factors, tune, self.repeats) if tune else None
+
+    def tuning(self) -> dict[str, Any] | None:
+        """Return the best `settings` so far, whether the search has `converged`, and its `history`."""
+        return self._tuner.report() if self._tuner else None
+
+    def retune(self) -> None:
+        """Search again from the best values so far, because the stream has changed."""
+        if self._tuner:
+            self._tuner.restart()
 
     def state(self) -> State:
-        return super().state() | {"factors": self._factors.state(len(self._users.names), len(self._items.names))}
+        return super().state() | {
+            "factors": self._factors.state(len(self._users.names), len(self._items.names)),
+            "tuner": self._tuner.state() if self._tuner else None,
+        }
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._factors.restore(state["factors"])
+        if self._tuner:
+            self._tuner.restore(state["tuner"])
 
     def _reset_user(self, user: int) -> None:
         self._factors.reset_user(user)
+        if self._tuner:
+            self._tuner.erase_user(user)
 
     def _clear_user(self, user: int) -> None:
         self._factors.users[user] = 0
+        if self._tuner:
+            self._tuner.erase_user(user)
 
     def _reset_item(self, item: int) -> None:
         self._factors.reset_item(item)
+        if self._tuner:
+            self._tuner.items.release(item)
 
     def _place(self, user: int, item: int, popular_place: int) -> int:
         return self._factors.place(user, item, len(self._items.names), self._marks, self._stamp)
 
     def _learn(self, user: int, history: History, item: int, weight: float) -> None:
+        if self._tuner:
+            self._tuner.watch(user, item, weight, self._tick)
         self._factors.learn(user, item, weight, self._tick)
 
     def _best(self, user: int, history: History, visited: int, marks: Array, n: int) -> Ranked | None:
@@ -111,6 +139,8 @@ class ISGD(BoostedISGD):
         The number of steps taken on each event.
     learning_rate, regularization
         The paper's eta and lambda.
+    tune
+        Ranges for `learning_rate`, `regularization` or both, in which to search for better values while learning.
     seed
         Seeds the vectors of new users and items.
     shared

@@ -120,7 +120,7 @@ def _learn(
         counts[item, _NEXT, place] *= _DECAY
         counts[item, _AROUND, place] *= _DECAY
     for distance in range(min(len(recent), _REACH)):
-        earlier = np.int64(recent[distance])
+        earlier = recent[distance]
         if earlier != item:
             place = _place_for(others, counts, earlier, item)
             counts[earlier, _NEXT, place] += weight * _NEXT_WEIGHTS[distance]

@@ -14,5 +14,5 @@ class Popular(Recommender):
     >>> model.recommend("dan").items
     ['tea', 'jam']
     >>> model.recommend("ann")
-    Recommendation(items=['jam'], scores=[0.99965], source='popular')
+    Recommendation(items=['jam'], scores=[0.9999], source='popular')
     """

@@ -10,6 +10,8 @@ from tailrace.learners.recommend.selection import HIDDEN, MISS, best_allowed
 from tailrace.learners.recommend.tables import Array, with_row
 
 CHART_LENGTH = 1024
+COUNT_SCALE = 10_000.0
+"""Counts are handed out as whole multiples of 1 / this, which are short as JSON."""
 NEVER = -1e30
 """The level of an item that has had no event."""
 
@@ -143,6 +145,6 @@ def _leaders(chart: Array, levels: Array, marks: Array, stamp: int, now: float, 
             break
         if marks[item] < stamp:
             rows[found] = item
-            counts[found] = round(np.exp2(levels[item] - now), 5)
+            counts[found] = np.rint(np.exp2(levels[item] - now) * COUNT_SCALE)
             found += 1
     return found

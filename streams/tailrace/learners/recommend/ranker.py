@@ -8,7 +8,7 @@ from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.recommend.tables import Array
 
-_HIDDEN = 32
+_HIDDEN = 23
 _RATE = 0.002
 _SLOWEST = 0.25
 _SETTLING_STEPS = 20_000

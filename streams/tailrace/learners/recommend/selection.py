@@ -47,10 +47,3 @@ def best_allowed(scores: Array, marks: Array, stamp: int, n: int) -> Ranked:
             place -= 1
         rows[place], kept[place] = row, score
     return rows[:count], kept[:count]
-
-
-@kernel
-def shorten(scores: Array) -> None:
-    """Round in place, so that scores are short as JSON."""
-    for place in range(len(scores)):
-        scores[place] = round(scores[place], 5)

@@ -5,7 +5,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.learners.recommend.tables import Array, with_row
 
-WIDTH = 160
+WIDTH = 128
 """The columns of a table of features. Column 0 takes what is written about items that are not candidates."""
 _POPULAR_VOTES = np.float32(2.4)
 _BUCKETS = 512

@@ -55,6 +55,11 @@ def _learn(table: Array, item: int, weight: float, tick: int, history: Array) ->
 
 
 @kernel
+def _rough_log2(value: float) -> float:
+    return float(np.float32(value).view(np.int32)) / (1 << 23) - 127
+
+
+@kernel
 def _level(stored: float, tick: int, scale: int) -> float:
     return float(0.3 * (max(stored - tick / _HALF_LIVES[scale], _LOWEST) - _TYPICAL_LEVELS[scale]))
 
@@ -66,8 +71,8 @@ def _describe(table: Array, recent: Array, candidates: Array, tick: int, feature
         for scale in range(_REPEATED):
             features[scale, column] = _level(table[item, scale], tick, scale)
         features[4, column] = 0.4 * max(table[item, _REPEATED] - table[item, _SLOW] + 5, 0.0)
-        features[5, column] = 0.25 * np.log2(np.float32(tick - table[item, _FIRST_TICK] + 1)) - 3.5
-        features[6, column] = 0.25 * np.log2(np.float32(tick - table[item, _LAST_TICK] + 1)) - 2
+        features[5, column] = 0.25 * _rough_log2(tick - table[item, _FIRST_TICK] + 1) - 3.5
+        features[6, column] = 0.25 * _rough_log2(tick - table[item, _LAST_TICK] + 1) - 2
     # Whether this user goes for hits, and for what is hot now.
     slow = fast = 0.0
     latest = recent[:_RECENT]
