@@ -16,8 +16,8 @@ from benchmarks.harness import evaluate
 from benchmarks.predict_streams import BIKES, ELEC2, NOAA, SGEMM, Rows, error_of, run_river, score
 
 IN_RIVER = "TrumpApproval ChickWeights AirlinePassengers WaterFlow Phishing Bananas ImageSegments Shuttle"
-LONGEST_FOR_A_FOREST = 20_000
-"""River's regression forest takes minutes on a longer stream."""
+LONGEST_FOR_A_FOREST = 6000
+"""River's forests would take most of the time on longer streams."""
 
 
 def baselines(rows: Rows, classify: bool) -> list[float | None]:
@@ -31,7 +31,7 @@ def baselines(rows: Rows, classify: bool) -> list[float | None]:
             preprocessing.StandardScaler() | one for one in (tree.HoeffdingTreeRegressor(), forest.ARFRegressor(seed=0))
         ]
     models: list[Any] = [preprocessing.StandardScaler() | linear, *trees]
-    if not classify and len(rows) > LONGEST_FOR_A_FOREST:
+    if len(rows) > LONGEST_FOR_A_FOREST:
         models[-1] = None
     last_value = score(itertools.pairwise(y for _, y in rows), classify)
     return [last_value, *(None if model is None else run_river(model, rows, classify)[0] for model in models)]

@@ -72,6 +72,7 @@ def test_a_model_that_cannot_be_built_is_refused_with_the_reason(settings, words
         {"challengers": {"main": {}}},
         {"challengers": {"a": {"modle": LINEAR}}},
         {"ignore": ["y"]},
+        {"labels": {"fields": {"id": "order"}}},
         {"model": LINEAR, "tune": {"x": {"low": 0, "high": 1, "log": True}}},
     ],
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ class Trouble(NamedTuple):
     problem: str
     before: float | None = None
     after: float | None = None
+    replay: bool = True
+    """Whether it is worth teaching the fresh model the latest labels."""
 
 
 class Contender(Plain):
@@ -86,12 +89,10 @@ class Contender(Plain):
             return
         self._predictor, self.strikes = self._predictor.fresh(), Strikes()
         self.age, self.next_measure, self.parts = 0, FIRST_MEASURE, 0
-        if trouble.problem.startswith(_FAILED):
-            return
-        for x, y in examples:
+        for x, y in examples if trouble.replay else ():
             # A model that fails here fails on its next event too, and is dealt with then.
             with contextlib.suppress(Exception):
-                self.learn(x, y, None, True, 1 << 62)
+                self.learn(x, y, None, True, sys.maxsize)
 
     def state(self) -> State:
         return super().state() | {"predictor": self._predictor.state()}
@@ -103,11 +104,10 @@ class Contender(Plain):
 
 MENDED = Trouble("its predictions ran far beyond the targets under every setting that it was trying")
 """The tuner has started afresh by itself."""
-_FAILED = "it failed with"
 
 
 def _failure(error: Exception, live: bool) -> Trouble:
     """Any failure of the live model but an overflow is the event's fault, and the runtime's to undo."""
     if live and not isinstance(error, OverflowError):
         raise error
-    return Trouble(f"{_FAILED} {type(error).__name__}: {str(error)[:200]}")
+    return Trouble(f"it failed with {type(error).__name__}: {str(error)[:200]}", replay=False)

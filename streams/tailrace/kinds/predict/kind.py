@@ -50,9 +50,9 @@ class Predict(Kind[PredictSettings, Event]):
         settings = self.settings
         target_type: FieldType = "auto" if settings.classify else "number"
         # As text, an ignored column is never the reason that a row is rejected.
-        ignored = {name: FieldSpec("text", "Ignored.") for name in settings.ignore}
+        ignored = {name: FieldSpec("text", "Ignored.") for name in settings.ignore if name != "time"}
         pinned = {
-            name: FieldSpec("number" if pin == "number" else "auto", f"A feature that is a {pin}.")
+            name: FieldSpec("number" if pin == "number" else "text", f"A feature that is a {pin}.")
             for name, pin in settings.types.items()
         }
         event = {

@@ -68,6 +68,14 @@ class Labels(FieldMapping):
     max_waiting: int = Field(100_000, ge=1)
     """How many predictions may wait; the oldest makes room. Early labels and settled ids have the same cap."""
 
+    @model_validator(mode="after")
+    def _maps_a_topic(self) -> Self:
+        if self.topic is None and (self.fields or self.where):
+            raise ValueError(
+                "`fields` and `where` need a `topic`; other labels are mapped as the events are"
+            )
+        return self
+
 
 class Alerts(Section):
     """How large a change must be to raise an alert."""

@@ -72,8 +72,7 @@ class ErrorDrift:
         most = before + OUTLIER * within
         self._keep([min(error, most) for error in errors] if within and max(errors) > most else errors)
         spread = max(between, within / math.sqrt(BLOCK)) or 1e-12
-        # Where errors are rare or skewed, a block's mean has a long upper tail, and needs to be higher to count.
-        score = (self._means[-1] - before) / spread / (1 + min(spread / before, 0.5) / 2 if before else 1)
+        score = (self._means[-1] - before) / spread
         return self._report(before) if self._alarm.update(score) and not self._cooling else None
 
     def _keep(self, errors: list[float]) -> None:

@@ -16,6 +16,9 @@ COLUMNS_PER_CATEGORY = 24
 # Neither can be confused with a feature's own name, short of one that holds a control character.
 _EQUALS, _EFFECT = "\x1f", "\x1e"
 
+Terms = list[tuple[str, str, float]]
+"""Each term with its feature's name and its number. The term of a number is that very name."""
+
 
 class Encoded(NamedTuple):
     row: Floats
@@ -45,11 +48,11 @@ class Encoder(Plain):
         self.last_seen: list[int] = []
         self.sightings: list[int] = []
 
-    def encode(self, x: Mapping[Any, Any], context: Sequence[float], effects: Floats) -> Encoded:
+    def encode(self, terms: Terms, context: Sequence[float], effects: Floats) -> Encoded:
         row = [*context, *self.blank[len(context) :]]
         columns, known = self.columns, self.slots
         slots, values = [], []
-        for term, name, number in _terms(x):
+        for term, name, number in terms:
             if (slot := known.get(term)) is None:
                 continue
             slots.append(slot)
@@ -60,9 +63,9 @@ class Encoder(Plain):
                 row[column] = effects[slot]
         return Encoded(np.array(row), np.array(slots, dtype=np.int64), np.array(values, dtype=np.float64))
 
-    def admit(self, x: Mapping[Any, Any], now: int) -> list[int]:
+    def admit(self, x: Mapping[Any, Any], terms: Terms, now: int) -> list[int]:
         """Give the event's terms their slots and columns. Return the slots that are new, to be cleared."""
-        terms, new = _terms(x), []
+        new = []
         if len(self.slots) + len(terms) > self._max_terms:
             self._evict_terms({term for term, _, _ in terms})
         for term, name, _ in terms:
@@ -119,8 +122,7 @@ class Encoder(Plain):
             self.free_slots.append(self.slots.pop(term))
 
 
-def _terms(x: Mapping[Any, Any]) -> list[tuple[str, str, float]]:
-    """List each term with its feature's name and its number. The term of a number is that very name."""
+def terms_of(x: Mapping[Any, Any]) -> Terms:
     terms = []
     for key, value in x.items():
         name = key if type(key) is str else str(key)

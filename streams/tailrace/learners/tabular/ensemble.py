@@ -8,7 +8,7 @@ import numpy as np
 from tailrace.learners.plain import Plain
 from tailrace.learners.tabular import blend
 from tailrace.learners.tabular.arrays import Floats, Integers, grown
-from tailrace.learners.tabular.encoder import Encoder
+from tailrace.learners.tabular.encoder import Encoder, Terms, terms_of
 from tailrace.learners.tabular.forest import Forest
 from tailrace.learners.tabular.ridge import Ridge
 from tailrace.learners.tabular.sparse import SparseLinear
@@ -24,6 +24,7 @@ Memo = list[float]
 class View(NamedTuple):
     """An event as the members see it."""
 
+    terms: Terms
     row: Floats
     slots: Integers
     values: Floats
@@ -57,7 +58,7 @@ class Ensemble(Plain):
         context = targets.context()
         if not targets.count:
             return Forecast([], context)
-        row, slots, values, standard, tree_scores = view = self._view(x, context)
+        _, row, slots, values, standard, tree_scores = view = self._view(terms_of(x), context)
         members = np.empty((len(blend.MEMBERS), len(tree_scores)))
         self.ridge.predict(standard, members[blend.RIDGE])
         if self._classify:
@@ -72,8 +73,9 @@ class Ensemble(Plain):
     def learn(self, x: Mapping[Any, Any], target: float, memo: Memo, view: View | None = None) -> None:
         """Learn the event as it looked when `memo` was made, so that a late label teaches no hindsight."""
         targets, late = self.targets, memo[0] != self.targets.count
-        if self._admit(x, target) or late or view is None:
-            view = self._view(x, memo[:CONTEXT])
+        terms = terms_of(x) if view is None else view.terms
+        if self._admit(x, terms, target) or late or view is None:
+            view = self._view(terms, memo[:CONTEXT])
         target = targets.tame(target)
         vector = targets.vector(target)
         if len(memo) > CONTEXT:
@@ -91,14 +93,14 @@ class Ensemble(Plain):
     def report(self) -> dict[str, Any]:
         return self.blend.search.report() | {"weights": self.blend.weights()}
 
-    def _view(self, x: Mapping[Any, Any], context: list[float]) -> View:
-        row, slots, values = self.encoder.encode(x, context, self.sparse.effects)
-        return View(row, slots, values, self.ridge.standardise(row), self.forest.predict(row))
+    def _view(self, terms: Terms, context: list[float]) -> View:
+        row, slots, values = self.encoder.encode(terms, context, self.sparse.effects)
+        return View(terms, row, slots, values, self.ridge.standardise(row), self.forest.predict(row))
 
-    def _admit(self, x: Mapping[Any, Any], target: float) -> bool:
+    def _admit(self, x: Mapping[Any, Any], terms: Terms, target: float) -> bool:
         """Make room for the event's new terms, columns and class. Say whether there were any."""
         columns = len(self.encoder.columns)
-        new_slots = self.encoder.admit(x, self.targets.count)
+        new_slots = self.encoder.admit(x, terms, self.targets.count)
         while self._classify and target >= len(self.targets.base):
             self.targets.add_class()
         width, outputs = len(self.encoder.blank), len(self.targets.base)
