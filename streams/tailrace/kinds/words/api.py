@@ -13,7 +13,7 @@ _Period = Annotated[str, Field(min_length=1, max_length=32, coerce_numbers_to_st
 class RankedWord(Answer):
     word: str
     score: float
-    """What changes are ranked by. For the calibrated detector, about the number of standard errors in the effect."""
+    """What changes are ranked by. For the calibrated detector, how surprising the effect is, as a z-score."""
     count: int
     """Its uses in the period."""
 

@@ -12,8 +12,9 @@ from tailrace.learners.words.evidence import Evidence
 Detector = Literal["calibrated", "mean-shift", "valley", "variance"]
 SeriesName = Literal["frequency", "pointwise", "cumulative"]
 
-_MOST_STUDIED = 150
-_NOISE_FLOOR = 0.003
+_MOST_STUDIED = 200
+_NOISE_FLOOR = 0.0005
+_USUAL_SKEW = 0.7
 _COMMONEST = 20
 _PERMUTATIONS = 1000
 
@@ -33,16 +34,23 @@ def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: 
     effects, noise = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
     drift = _typical(effects, evidence.counts[words])
 
-    leaders = np.argsort((drift - effects) / (noise + _NOISE_FLOOR), kind="stable")[:_MOST_STUDIED]
-    leaders = leaders[(effects - drift > noise)[leaders]]
+    # A study goes where it may pay: to high scores, and the more so if the glance left much unread.
+    promise = (effects - drift) / (noise + _NOISE_FLOOR) * evidence.unread(words) ** 0.75
+    leaders = np.argsort(-promise, kind="stable")[:_MOST_STUDIED]
+    leaders = leaders[promise[leaders] > 1]
     observed, chance = evidence.study(words[leaders])
     effects[leaders], noise[leaders] = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
     effects -= drift
 
+    skews = np.full_like(effects, _USUAL_SKEW)
+    standard = (chance - chance.mean(axis=1, keepdims=True)) / (chance.std(axis=1, keepdims=True) + 1e-9)
+    # A small sample understates skew, so the estimate is raised by its standard error.
+    skews[leaders] = np.maximum((standard**3).mean(axis=1), 0) + (6 / chance.shape[1]) ** 0.5
+    scores = _as_normal(effects / (noise + _NOISE_FLOOR), skews)
+    bar = -NormalDist().inv_cdf(false_alarms / max(1, len(words)))
     changed = np.zeros(len(words), np.bool_)
-    bar = _critical_values(chance, false_alarms / max(1, len(words))) * noise[leaders]
-    changed[leaders] = effects[leaders] > np.maximum(bar, min_effect)
-    return Verdicts(words, effects / (noise + _NOISE_FLOOR), np.clip(effects, 0, 1), changed)
+    changed[leaders] = ((scores > bar) & (effects > min_effect))[leaders]
+    return Verdicts(words, scores, np.clip(effects, 0, 1), changed)
 
 
 def _typical(effects: Floats, counts: Counts) -> Floats:
@@ -56,13 +64,10 @@ def _typical(effects: Floats, counts: Counts) -> Floats:
     return typical
 
 
-def _critical_values(chance: Floats, probability: float) -> Floats:
-    """Return how many standard deviations each row exceeds with `probability`, by a gamma of the same skew."""
-    standard = (chance - chance.mean(axis=1, keepdims=True)) / (chance.std(axis=1, keepdims=True) + 1e-9)
-    skew = np.maximum((standard**3).mean(axis=1), 0.1)
-    normal = -NormalDist().inv_cdf(probability)
-    wilson_hilferty: Floats = 2 / skew * ((1 + skew * normal / 6 - skew**2 / 36) ** 3 - 1)
-    return np.maximum(wilson_hilferty, np.float32(normal))
+def _as_normal(deviations: Floats, skews: Floats) -> Floats:
+    """Turn standard deviations above the mean of a skewed (gamma) law into normal ones, as Wilson and Hilferty do."""
+    normal: Floats = 6 / skews * (np.cbrt(1 + skews * np.maximum(deviations, 0) / 2) - 1) + skews / 6
+    return np.minimum(normal, deviations)
 
 
 def valley(words: Ids, series: Floats) -> Verdicts:

@@ -11,7 +11,7 @@ from tailrace.learners.words.arrays import END, Counts, Floats, Hashes, Ids
 from tailrace.learners.words.vectors import COMMON
 
 _FEWEST_DOCUMENTS = 3
-_DOCUMENTS_AT_A_GLANCE = 64
+_DOCUMENTS_AT_A_GLANCE = 80
 _DOCUMENTS_IN_A_STUDY = 300
 _ROUNDS_IN_A_STUDY = 12
 _CONTEXTS_SHOWN = 8
@@ -51,6 +51,12 @@ class Evidence:
     def glance(self, words: Ids) -> tuple[Floats, Floats]:
         """Return each word's effect, and a row of the effects that chance gave it. It is rough, but cheap."""
         return self._effects(self._uses, words, rounds=1)
+
+    def unread(self, words: Ids) -> Floats:
+        """Estimate how many times as many uses of each word a study would read as a glance does."""
+        glanced = (self._uses.ends - self._uses.starts)[words]
+        ratio: Floats = np.minimum(self.counts[words] / glanced, _DOCUMENTS_IN_A_STUDY / _DOCUMENTS_AT_A_GLANCE)
+        return ratio
 
     def study(self, words: Ids) -> tuple[Floats, Floats]:
         """Do as `glance` does, with more documents and enough chance effects to show the shape of their tail."""

@@ -8,7 +8,7 @@ class Change(msgspec.Struct, frozen=True):
 
     word: str
     score: float
-    """What changes are ranked by. For the calibrated detector, about the number of standard errors in `effect`."""
+    """What changes are ranked by. For the calibrated detector, how surprising `effect` is, as a z-score."""
     count: int
     effect: float
     """For the calibrated detector, 0 for the same contexts and 1 for none in common; else the step in the series."""
