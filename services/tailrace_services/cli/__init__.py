@@ -11,6 +11,7 @@ from tailrace_services.cli import common
 from tailrace_services.cli.check import check
 from tailrace_services.cli.evaluate import evaluate
 from tailrace_services.cli.init import init
+from tailrace_services.cli.job import PASS_THROUGH, job
 from tailrace_services.cli.reset import reset
 from tailrace_services.cli.run import demo, run
 from tailrace_services.cli.send import redrive, send
@@ -20,6 +21,7 @@ from tailrace_services.cli.tail import tail
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None)
 for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate):
     app.command()(command)
+app.command(context_settings=PASS_THROUGH)(job)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,90 @@
+"""What a running job is given."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from tailrace.core.limits import Limits
+from tailrace.jobs.checkpoint import Checkpoint
+from tailrace.jobs.data import Data
+from tailrace.jobs.errors import JobError
+from tailrace.jobs.files import describe_file, read_file
+from tailrace.jobs.options import InputOptions
+
+if TYPE_CHECKING:
+    from tailrace.runtime.settings import Settings
+
+__all__ = ["Context", "Terminal"]
+
+_Item = TypeVar("_Item")
+
+
+class Terminal:
+    """How a job reaches its user. This one shows nothing and cannot ask."""
+
+    interactive = False
+
+    def say(self, text: str) -> None:
+        return
+
+    def ask(self, question: str) -> str | None:
+        """Return a line of input, or None once there is no more."""
+        return None
+
+    def progress(self, description: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+        """Give a function that takes how much is done."""
+        return nullcontext(lambda _done: None)
+
+
+class Context:
+    """`input` is INPUT as it was typed. It is read when `data` is first used."""
+
+    def __init__(
+        self, job: str, input: str, out: Path, reading: InputOptions, settings: "Settings | None", terminal: Terminal
+    ) -> None:
+        self.input = input
+        self.reading = reading
+        self.settings = settings
+        self.terminal = terminal
+        self.warnings: list[str] = []
+        self.sources: list[dict[str, Any]] = []
+        """What has been read."""
+        self._job = job
+        self._out = out
+
+    @cached_property
+    def data(self) -> Data:
+        if self.reading.since or self.reading.until or self.reading.offsets:
+            raise JobError(f"--since, --until and --offsets are for topics and pipelines, and {self.input} is a file")
+        return self.read(self.input)
+
+    def read(self, path: Path | str) -> Data:
+        """Read a further file, as INPUT is read."""
+        limits = Limits() if self.settings is None else self.settings.node.limits
+        with self.terminal.progress("Reading", None):
+            data = read_file(str(path), self.reading, limits, self.warn)
+        self.sources.append(describe_file(str(path)) | {"rows": len(data)})
+        return data
+
+    def steps(self, items: Collection[_Item], description: str) -> Iterator[_Item]:
+        """Go through `items` under a progress bar."""
+        with self.terminal.progress(description, len(items)) as show:
+            for done, item in enumerate(items, 1):
+                yield item
+                show(done)
+
+    def warn(self, message: str) -> None:
+        """Tell the user now, and in the result."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self.terminal.say(f"Warning: {message}")
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        content = hashlib.sha256(msgspec.json.encode(self.data.raw)).hexdigest()
+        return Checkpoint(self._out.with_name(f"{self._out.name}.checkpoint.json"), f"{self._job} {content}")

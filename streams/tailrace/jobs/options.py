@@ -1,0 +1,55 @@
+"""The options that jobs share. A field `max_items` is the flag `--max-items`, and its docstring is its help."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from tailrace.core.inputs import Format
+from tailrace.core.settings import Section
+from tailrace.core.times import check_time_format
+
+__all__ = ["FeatureOptions", "InputOptions", "JobOptions", "TargetOptions"]
+
+
+class JobOptions(Section):
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Fixes every random choice."""
+
+
+class FeatureOptions(JobOptions):
+    features: list[str] = Field(default_factory=list)
+    """The columns to learn from, as names or patterns such as 'A*'. Otherwise all that have no other use."""
+    ignore: list[str] = Field(default_factory=list)
+    """Columns to leave out, as names or patterns."""
+
+
+class TargetOptions(FeatureOptions):
+    target: str
+    """The column to predict."""
+    folds: int = Field(5, ge=2, le=100)
+    """The number of folds in cross-validation."""
+
+
+class InputOptions(Section):
+    """How INPUT is read, for every job."""
+
+    since: str | None = None
+    """Of a topic or pipeline: the first time to read."""
+    until: str | None = None
+    """Of a topic or pipeline: the time to stop before."""
+    offsets: list[str] = Field(default_factory=list)
+    """Of a topic or pipeline: [[TOPIC:]PARTITION:]FIRST-END, without END. result.json lists those of a run."""
+    format: Format = "json"
+    """How a topic's records are written."""
+    encoding: str | None = None
+    """A file's encoding, where it is not detected rightly."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of a CSV file whose numbers do not show it."""
+    missing: list[str] = Field(default_factory=list)
+    """A cell that means "no value", in place of NA, null and the like."""
+    time_format: Annotated[str, AfterValidator(check_time_format)] | None = None
+    """A strptime pattern, or unix, unix_ms, unix_us, unix_ns, unix_days or excel. Most times need none."""
+    list_separator: str = ";"
+    """What separates the items of a list that is written as one text."""
+    max_cells: int = Field(50_000_000, ge=1)
+    """Refuse input with more values than this, since a job holds it all in memory."""

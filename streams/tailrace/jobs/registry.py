@@ -1,0 +1,48 @@
+"""Names every job, without importing any."""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+from tailrace.core.errors import NotFound, TailraceError
+from tailrace.core.settings import suggest
+
+if TYPE_CHECKING:
+    from tailrace.jobs.job import Job
+
+__all__ = ["JOBS", "load_job"]
+
+JOBS = {
+    "rule-list": "Say in a few rules where an outcome is likely, or where a pipeline goes wrong",
+    "choose-recommender": "Rank the recommend models for a file of interactions",
+    "exceptional-preferences": "Find segments that rank things differently from everyone else",
+    "ranking-significance": "Test whether features say anything about a ranking",
+    "impurity-tree": "Grow a decision tree that changes its measure in lopsided nodes",
+    "rare-class-svm": "Classify a rare class, with synthetic rows at its boundary",
+    "bag-classifier": "Classify bags of rows, when only whole bags have labels",
+    "transfer": "Train on a handful of rows by borrowing from related tables",
+    "utility-regressor": "Predict numbers when the rare extremes matter most",
+    "grouped-stack": "Stack regressors over named groups of columns",
+    "preference-policy": "Learn a policy from comparisons of actions",
+    "keyphrases": "Extract the key phrases of each document",
+    "aspects": "Tag short texts with aspects and sentiment, from seed words",
+    "copied-text": "Find runs of text copied between documents",
+    "trends": "Find a topic's related tags, influential users and links",
+    "cluster-series": "Cluster time series from your answers about pairs",
+    "ordinal-patterns": "Find readable patterns that tell windows of a signal apart",
+    "keystrokes": "Score how erratic key hold times are",
+    "gestures": "Trace and classify single-stroke gestures",
+    "state-paths": "Find states, and the paths between them, in panel data",
+    "pair-subgroups": "Find the kinds of pairs that interact more than chance",
+    "graph-regions": "Find connected regions of a graph with unusual counts",
+}
+"""The job `some-name` is `JOB` in `tailrace.jobs.methods.some_name`."""
+
+
+def load_job(name: str) -> "Job[Any]":
+    if name not in JOBS:
+        raise NotFound(f"There is no job {name[:100]!r}; {suggest(name[:100], JOBS)}")
+    if not all(map(importlib.util.find_spec, ("pandas", "sklearn"))):
+        raise TailraceError("Jobs need pandas and scikit-learn. Install them with: pip install 'tailrace[jobs]'")
+    job: Job[Any] = importlib.import_module(f"tailrace.jobs.methods.{name.replace('-', '_')}").JOB
+    return job

@@ -1,0 +1,77 @@
+"""Runs a job and writes its folder."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from tailrace.core.times import format_time
+from tailrace.jobs.context import Context, Terminal
+from tailrace.jobs.options import InputOptions
+from tailrace.jobs.output import REPORT, RESULT, check_replaceable, replacing, to_json, write_file
+from tailrace.jobs.registry import load_job
+from tailrace.jobs.report import render_report
+from tailrace.jobs.result import Result
+
+if TYPE_CHECKING:
+    from tailrace.runtime.settings import Settings
+
+__all__ = ["run_job"]
+
+
+def run_job(
+    name: str,
+    input: str | Path,
+    out: str | Path,
+    options: Mapping[str, Any] | None = None,
+    settings: "Settings | None" = None,
+    terminal: Terminal | None = None,
+) -> dict[str, Any]:
+    """Do as `tailrace job` does, and return the content of result.json. `options` are its flags, in snake case."""
+    job = load_job(name)
+    given = dict(options or {})
+    reading = InputOptions.model_validate({key: given.pop(key) for key in InputOptions.model_fields if key in given})
+    chosen = job.options.model_validate(given)
+    out = Path(out).resolve()
+    check_replaceable(out)
+    context = Context(name, str(input), out, reading, settings, terminal or Terminal())
+    began = time.perf_counter()
+    result = job.run(context, chosen)
+    run = {
+        "job": name,
+        "input": str(input),
+        "method": job.method,
+        "options": chosen.model_dump(mode="json") | reading.model_dump(mode="json", exclude_defaults=True),
+        "sources": context.sources,
+        "warnings": context.warnings,
+        "version": version("tailrace"),
+        "time": format_time(int(time.time()) * 1000),
+        "seconds": round(time.perf_counter() - began, 2),
+    }
+    with replacing(out) as folder:
+        return _write(folder, run, result)
+
+
+def _write(folder: Path, run: dict[str, Any], result: Result) -> dict[str, Any]:
+    tables = {f"{name}.csv": table for name, table in result.tables.items()}
+    for name, content in {**tables, **result.files}.items():
+        write_file(folder / name, content)
+    if result.model is not None:
+        result.model.save(folder)
+    found = {
+        "summary": result.summary,
+        "headline": asdict(result.headline) | {"winner": result.headline.winner()},
+        "notes": result.notes,
+        "files": [RESULT, REPORT, *sorted(path.name for path in folder.iterdir())],
+        "details": result.details,
+        "tables": result.tables,
+    }
+    encoded = to_json({"format": 1} | run | found)
+    (folder / RESULT).write_bytes(msgspec.json.format(encoded) + b"\n")
+    document: dict[str, Any] = msgspec.json.decode(encoded)
+    write_file(folder / REPORT, render_report(document, result))
+    return document

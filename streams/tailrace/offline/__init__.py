@@ -1,0 +1,1 @@
+"""Batch algorithms, in the conventions of scikit-learn. They need the `jobs` extra, except for `saved`."""

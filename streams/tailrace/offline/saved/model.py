@@ -1,0 +1,92 @@
+"""A model as a job stores it: `model.json` for its structure, and `model.npz` for its arrays."""
+
+import dataclasses
+import io
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from tailrace.core.errors import BadFile
+from tailrace.core.state import State
+from tailrace.offline.saved.encoding import Encoding
+from tailrace.offline.saved.parts import Part
+
+FORMAT = 1
+_STRUCTURE, _ARRAYS = "model.json", "model.npz"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """`function` maps encoded rows to the probability of each of `classes`, or with no classes to one number."""
+
+    encoding: Encoding
+    function: Part
+    classes: list[str] | None = None
+
+    def predict_one(self, values: Mapping[str, Any]) -> float | dict[str, float]:
+        output: list[float] = self.function(self.encoding.row(values))[0].tolist()
+        return output[0] if self.classes is None else dict(zip(self.classes, output, strict=True))
+
+    def state(self) -> State:
+        arrays: dict[str, Any] = {}
+        function = _pack(self.function, arrays)
+        structure = {"format": FORMAT, "classes": self.classes, "encoding": self.encoding, "function": function}
+        return {"structure": msgspec.json.encode(structure).decode(), "arrays": arrays}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        structure = msgspec.json.decode(state["structure"])
+        if structure["format"] > FORMAT:
+            raise ValueError(f"it has format {structure['format']}, which needs a later release of Tailrace")
+        function = _unpack(structure["function"], state["arrays"])
+        return cls(msgspec.convert(structure["encoding"], Encoding), function, structure["classes"])
+
+    def save(self, folder: Path) -> None:
+        state = self.state()
+        (folder / _STRUCTURE).write_text(msgspec.json.format(state["structure"]) + "\n", encoding="utf-8")
+        np.savez_compressed(folder / _ARRAYS, **state["arrays"])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Raise `BadFile` unless the folder holds a model that works."""
+        if not (folder / _STRUCTURE).is_file():
+            why = "its job trains no row-wise model" if (folder / "result.json").exists() else "it is no job's output"
+            raise BadFile(f"{folder} has no {_STRUCTURE}: {why if folder.is_dir() else 'there is no such folder'}")
+        try:
+            arrays = dict(np.load(io.BytesIO((folder / _ARRAYS).read_bytes()), allow_pickle=False))
+            model = cls.from_state({"structure": (folder / _STRUCTURE).read_bytes(), "arrays": arrays})
+            model.predict_one({})
+        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
+            raise BadFile(f"The model in {folder} cannot be opened: {error}") from None
+        return model
+
+
+def _pack(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        name = f"a{len(arrays)}"
+        arrays[name] = np.ascontiguousarray(value)
+        return {"array": name}
+    if isinstance(value, Part) and dataclasses.is_dataclass(value):
+        fields = {field.name: _pack(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
+        return {"part": type(value).__name__, "fields": fields}
+    if isinstance(value, list | tuple):
+        return [_pack(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _unpack(value: Any, arrays: Mapping[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [_unpack(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    parts: dict[str, Any] = {part.__name__: part for part in Part.__subclasses__()}
+    if value["part"] not in parts:
+        raise ValueError(f"its part {value['part']!r} needs a later release of Tailrace")
+    return parts[value["part"]](**{name: _unpack(item, arrays) for name, item in value["fields"].items()})
