@@ -1,4 +1,4 @@
-"""What each signal adds to `blend`: the hit rate at 20 without it, on the first 100,000 events of each stream.
+"""What each signal adds to `blend`: the hit rate at 20 without it, on the first 50,000 events of three streams.
 
 python -m benchmarks.recommend_signals DATA_DIR
 """
@@ -12,11 +12,12 @@ from benchmarks.recommend_data import REPEATS, places, read_events
 from tailrace.learners.recommend import Blend
 from tailrace.learners.recommend.blend import SIGNALS
 
-EVENTS = 100_000
+EVENTS = 50_000
+STREAMS = ("movielens-1m-fives", "online-retail", "movietweetings-100k")
 
 
 def main(folder: Path) -> None:
-    streams = {stream: read_events(folder, stream)[:EVENTS] for stream in REPEATS}
+    streams = {stream: read_events(folder, stream)[:EVENTS] for stream in STREAMS}
     print(f"{'':<20}" + "".join(f"{stream:>22}" for stream in streams))
     for left_out in (None, *SIGNALS):
         print(f"{f'without {left_out}' if left_out else 'all signals':<20}", end="")

@@ -85,7 +85,7 @@ class Blend(BoostedISGD):
         super().__init__(stages=stages, factors=factors, iterations=iterations, **shared)
         self.signals = signals
         self._neighbours = Neighbours()
-        self._trends = Trends()
+        self._trends = Trends(self.half_life)
         self._embedding = Embedding(self.seed)
         self._ranker = Ranker(_starting_weights(), self.seed)
         self._evicted_at = 0

@@ -9,7 +9,8 @@ from tailrace.core.state import State
 from tailrace.learners.recommend.popularity import NEVER
 from tailrace.learners.recommend.tables import Array, with_row
 
-# In events. The last is for repeats alone.
+# In events, when popularity has its usual half-life; they stretch with it. The last is for repeats alone.
+_USUAL_HALF_LIFE = 5000
 _HALF_LIVES = np.array([150.0, 1000.0, 6000.0, 50_000.0, 50_000.0])
 _TYPICAL_LEVELS = np.array([-2.0, 0.0, 3.0, 5.0])
 _FAST, _SLOW, _REPEATED, _FIRST_TICK, _LAST_TICK = 1, 3, 4, 5, 6
@@ -22,19 +23,20 @@ class Trends:
 
     FEATURES = 10
 
-    def __init__(self) -> None:
+    def __init__(self, half_life: float) -> None:
+        self._pace = _USUAL_HALF_LIFE / half_life
         self.table = np.zeros((0, 8))
 
     def reset_item(self, item: int, tick: int) -> None:
         self.table = with_row(self.table, item)
         self.table[item, :_FIRST_TICK] = NEVER
-        self.table[item, _FIRST_TICK:] = tick
+        self.table[item, _FIRST_TICK:] = tick * self._pace
 
     def learn(self, item: int, weight: float, tick: int, history: Array) -> None:
-        _learn(self.table, item, weight, tick, history)
+        _learn(self.table, item, weight, tick * self._pace, history)
 
     def describe(self, recent: Array, candidates: Array, tick: int, features: Array) -> None:
-        _describe(self.table, recent, candidates, tick, features)
+        _describe(self.table, recent, candidates, tick * self._pace, features)
 
     def state(self, items: int) -> State:
         return {"table": self.table[:items]}
@@ -44,7 +46,7 @@ class Trends:
 
 
 @kernel
-def _learn(table: Array, item: int, weight: float, tick: int, history: Array) -> None:
+def _learn(table: Array, item: int, weight: float, tick: float, history: Array) -> None:
     repeats = 0
     for earlier in history:
         repeats += earlier == item
@@ -60,12 +62,12 @@ def _rough_log2(value: float) -> float:
 
 
 @kernel
-def _level(stored: float, tick: int, scale: int) -> float:
+def _level(stored: float, tick: float, scale: int) -> float:
     return float(0.3 * (max(stored - tick / _HALF_LIVES[scale], _LOWEST) - _TYPICAL_LEVELS[scale]))
 
 
 @kernel
-def _describe(table: Array, recent: Array, candidates: Array, tick: int, features: Array) -> None:
+def _describe(table: Array, recent: Array, candidates: Array, tick: float, features: Array) -> None:
     for position, item in enumerate(candidates):
         column = position + 1
         for scale in range(_REPEATED):
