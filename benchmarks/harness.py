@@ -81,7 +81,7 @@ class Node:
                 env=os.environ | self.env,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
             )
         return self
 

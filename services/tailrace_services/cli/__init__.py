@@ -14,12 +14,13 @@ from tailrace_services.cli.init import init
 from tailrace_services.cli.job import PASS_THROUGH, job
 from tailrace_services.cli.reset import reset
 from tailrace_services.cli.run import demo, run
+from tailrace_services.cli.schema import schema
 from tailrace_services.cli.send import redrive, send
 from tailrace_services.cli.status import status
 from tailrace_services.cli.tail import tail
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None)
-for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate):
+for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate, schema):
     app.command()(command)
 app.command(context_settings=PASS_THROUGH)(job)
 

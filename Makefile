@@ -1,0 +1,50 @@
+# Every target sets up what it needs: Python 3.11 or later is enough. `make kafka` also needs Java and Maven.
+PYTHON ?= python3
+PORT ?= 9092
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint kafka bench constraints
+
+demo: $(VENV)/.product
+	$(BIN)/tailrace demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka:
+	$(PYTHON) deploy/kafka/broker.py --port $(PORT) --data .cache/kafka-$(PORT)
+
+bench: $(VENV)/.development .cache/peers/.installed
+	$(if $(DATA),,$(error Name the folder of the data sets, as in: make bench DATA=../data))
+	$(BIN)/python -m benchmarks.race $(DATA) .cache/peers/bin/python
+
+# Pins the versions that are installed now.
+constraints: $(VENV)/.development
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tailrace needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Tailrace in $(VENV)"
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Tailrace and its development tools in $(VENV)"
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.cache/peers/.installed: benchmarks/race/peers.txt
+	$(PYTHON) -m venv .cache/peers
+	.cache/peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@

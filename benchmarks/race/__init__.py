@@ -1,0 +1,1 @@
+"""Tailrace on Apache Kafka, against its peers and its goals."""

@@ -1,0 +1,155 @@
+"""python -m benchmarks.race DATA_DIR PEERS_PYTHON [PART ...]
+
+PEERS_PYTHON has `peers.txt` installed. `make bench` sets that up and runs the default parts.
+"""
+
+import os
+import random
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks.local_kafka import local_kafka
+from benchmarks.race.latency import under_load
+from benchmarks.race.track import Track, finish, predictions, rows, steady_rate
+from benchmarks.recommend_speed import river_rates
+
+HERE = Path(__file__).resolve().parent
+LINEAR = {
+    "kind": "predict",
+    "task": "regression",
+    "target": "y",
+    "model": ["preprocessing.StandardScaler", "linear_model.LinearRegression"],
+}
+BLEND = {"kind": "recommend"}
+
+
+class Race:
+    def __init__(self, track: Track, data: Path, peers_python: Path) -> None:
+        self._track, self._data, self._peers_python = track, data, peers_python
+
+    @cached_property
+    def _movies(self) -> list[dict[str, str]]:
+        return [{"user": row["user"], "item": row["item"]} for row in rows(self._data / "movielens-1m-fives.csv.gz")]
+
+    @cached_property
+    def _timings(self) -> list[dict[str, float]]:
+        """SGEMM, shuffled, since in the file's order River's default rate diverges."""
+        table = rows(self._data / "sgemm.csv.gz")
+        random.Random(0).shuffle(table)
+        return [{k: int(v) for k, v in row.items() if "Run" not in k} | {"y": float(row["Run1 (ms)"])} for row in table]
+
+    @cached_property
+    def _blend_rate(self) -> float:
+        return self._track.tailrace(BLEND | {"topic": self._track.fill(self._movies)}, len(self._movies))
+
+    def main_job(self) -> None:
+        purchases = rows(self._data / "online-retail.csv.gz")
+        topic = self._track.fill(purchases, partitions=4, key="user")
+        with self._track.project(p=BLEND | {"repeats": True, "topic": topic}) as project, project.node() as node:
+            node.wait_ready()
+            answers, users = Counter[int](), random.Random(0)
+            while (status := node.status("p"))["events"] < len(purchases):
+                path = f"/v1/pipelines/p/recommendations?user={users.choice(purchases)['user']}"
+                answers[node.http.get(path).status_code] += 1
+                time.sleep(0.1)
+            published = project.tail("p")
+            rate = self._track.rate(predictions(project, "p"), len(purchases))
+        inputs = {tuple(each["input"].values()) for each in published}
+        print(f"main job: {len(published):,} predictions for {len(inputs):,} distinct inputs, {rate:,.0f} a second;")
+        print(f"  REST answers by status {dict(answers)}; hit rate at 20 {status['metrics']['hit_rate@20']:.3f}")
+
+    def quix(self) -> None:
+        topic, count = self._track.fill(self._timings), len(self._timings)
+        theirs = self._track.peer([self._peers_python, HERE / "quix_peer.py", topic], count, "y")
+        _compare("scaler and linear regression", self._track.tailrace(LINEAR | {"topic": topic}, count), "Quix", theirs)
+
+    def bare(self) -> None:
+        events = self._movies * 3
+        topic = self._track.fill(events)
+        theirs = self._track.peer([sys.executable, HERE / "bare_peer.py", topic], len(events))
+        ours = self._track.tailrace({"kind": "recommend", "model": "popular", "topic": topic}, len(events))
+        _compare("popular", ours, "a bare loop", theirs)
+
+    def river(self) -> None:
+        theirs, _ = river_rates([(event["user"], event["item"]) for event in self._movies])
+        _compare("blend", self._blend_rate, "River FunkMF in memory", theirs)
+
+    def latency(self) -> None:
+        queries = [f"/v1/pipelines/p/recommendations?user={event['user']}" for event in self._movies[:50_000:50]]
+        rate = self._blend_rate / 2
+        print(
+            f"blend at {rate:,.0f} events a second, in ms:", under_load(self._track, BLEND, self._movies, rate, queries)
+        )
+
+    def restart(self) -> None:
+        users, chance = 1_000_000, random.Random(0)
+        topic = self._track.fill({"user": user, "item": chance.randrange(100)} for user in range(users))
+        pipeline = {"kind": "recommend", "model": "isgd", "factors": 270, "publish": False, "topic": topic}
+        with self._track.project(p=pipeline) as project, project.node() as node:
+            finish(node, "p", users)
+            node.stop()
+            size = max(path.stat().st_size for path in project.folder.rglob("*.snapshot")) / 2**30
+            began = time.monotonic()
+            node.start().wait(lambda: node.http.get("/v1/pipelines/p/recommendations?user=1").is_success)
+            print(f"restart: {size:.2f} GiB of state, answering after {time.monotonic() - began:.1f} s,", end=" ")
+            print(f"with {node.resident_mib():,.0f} MiB in use")
+
+    def two_nodes(self) -> None:
+        events = self._movies[:80_000]
+        rates = []
+        for count in (1, 2):
+            pipeline = BLEND | {"topic": (topic := self._track.fill([]))}
+            with self._track.project(a=pipeline, b=pipeline) as project, ExitStack() as stack:
+                nodes = [stack.enter_context(project.node("--role", "learn")) for _ in range(count)]
+                if count == 1:
+                    os.sched_setaffinity(nodes[0].process.pid, {0})
+
+                def led(node):
+                    return [name for name in "ab" if node.status(name)["role"] == "leader"]
+
+                nodes[0].wait(lambda nodes=nodes, count=count: all(len(led(node)) == 2 // count for node in nodes))
+                self._track.append(topic, events)
+                for node in nodes:
+                    for name in led(node):
+                        finish(node, name, len(events))
+                stamps = [each for name in "ab" for each in self._track.stamps(predictions(project, name), len(events))]
+                rates.append(steady_rate(sorted(stamps)))
+        _compare("two nodes, two blend pipelines", rates[1], "one node on one core", rates[0])
+
+    def send(self) -> None:
+        file = self._data.resolve() / "online-retail.csv.gz"
+        count = len(rows(file))
+        with self._track.project(p=BLEND) as project:
+            for broker, settings in (("Kafka", project.settings), ("embedded", {"pipelines": {"p": BLEND}})):
+                project.configure(settings)
+                began = time.monotonic()
+                project.cli("send", "p", file)
+                print(f"send to {broker}: {count / (time.monotonic() - began):,.0f} rows a second")
+
+    def memory(self) -> None:
+        """Ten million events, with users and items that keep turning over."""
+        pipeline = {"kind": "recommend", "model": "popular", "n": 3, "max_users": 100_000, "max_items": 20_000}
+        topic, chance, million = self._track.fill([]), random.Random(0), 1_000_000
+        with self._track.project(p=pipeline | {"topic": topic}) as project, project.node() as node:
+            for done in range(0, 10 * million, million):
+                numbers = range(done, done + million)
+                self._track.append(topic, ({"user": n // 5, "item": n // 40 + chance.randrange(500)} for n in numbers))
+                finish(node, "p", done + million)
+                print(f"memory after {done + million:,} events: replica {node.resident_mib():.0f} MiB", flush=True)
+
+
+def _compare(work: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"{work}: {ours:,.0f} events a second; {peer} {theirs:,.0f}; ratio {ours / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    data, peers_python, *parts = sys.argv[1:]
+    with local_kafka() as kafka:
+        race = Race(Track(kafka), Path(data), Path(peers_python).absolute())
+        for part in parts or ("main_job", "bare", "quix", "river", "latency", "restart", "two_nodes", "send"):
+            getattr(race, part)()
+            sys.stdout.flush()

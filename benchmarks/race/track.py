@@ -1,0 +1,96 @@
+"""Input written beforehand, and rates read off the broker's own clock, the same way for every contender."""
+
+import contextlib
+import csv
+import gzip
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Node, Project
+from benchmarks.local_kafka import LocalKafka, unique
+from tailrace.brokers.kafka import KafkaBroker
+from tailrace.runtime.journal import read_range
+from tailrace_services.environment import DETERMINISTIC
+
+_STAMPED_ON_ARRIVAL = {"message.timestamp.type": "LogAppendTime", "max.message.bytes": "4000000"}
+
+
+def rows(path: Path) -> list[dict[str, str]]:
+    with gzip.open(path, "rt") as file:
+        return list(csv.DictReader(file))
+
+
+class Track:
+    def __init__(self, kafka: LocalKafka) -> None:
+        self.kafka = kafka
+        self._broker = KafkaBroker({"bootstrap.servers": kafka.address}, "race")
+
+    def fill(self, events: Iterable[Mapping[str, Any]], partitions: int = 1, key: str | None = None) -> str:
+        topic = self.kafka.create(unique("input"), partitions)
+        self.append(topic, events, key)
+        return topic
+
+    def append(self, topic: str, events: Iterable[Mapping[str, Any]], key: str | None = None) -> None:
+        self.kafka.produce({"topic": topic, "value": json.dumps(each), "key": key and each[key]} for each in events)
+
+    @contextlib.contextmanager
+    def project(self, **pipelines: Mapping[str, Any]) -> Iterator[Project]:
+        with tempfile.TemporaryDirectory() as folder:
+            project = Project(Path(folder), {"pipelines": pipelines} | self.kafka.settings())
+            for name in pipelines:
+                self.kafka.create(predictions(project, name), **_STAMPED_ON_ARRIVAL)
+            yield project
+
+    def tailrace(self, pipeline: Mapping[str, Any], count: int) -> float:
+        with self.project(p=pipeline) as project, project.node() as node:
+            finish(node, "p", count)
+            node.kill()
+            return self.rate(predictions(project, "p"), count)
+
+    def peer(self, command: Sequence[object], count: int, *more: str) -> float:
+        """Run a program that takes the broker's address, the topics and `more`. `command` ends with its input."""
+        sink = self.kafka.create(unique("output"), **_STAMPED_ON_ARRIVAL)
+        arguments = [*map(str, command[:-1]), self.kafka.address, str(command[-1]), sink, *more]
+        with tempfile.TemporaryDirectory() as folder:
+            process = subprocess.Popen(arguments, cwd=folder, env=os.environ | DETERMINISTIC)
+            try:
+                while self._broker.ends([(sink, 0)])[sink, 0] <= count and process.poll() is None:
+                    time.sleep(0.5)
+            finally:
+                process.kill()
+                process.wait()
+        return self.rate(sink, count)
+
+    def stamps(self, topic: str, count: int) -> list[int]:
+        partition = (topic, 0)
+        stamps = [
+            each.timestamp for each in read_range(self._broker, partition, 0, self._broker.ends([partition])[partition])
+        ]
+        if len(stamps) != count:
+            raise RuntimeError(f"{topic} holds {len(stamps):,} records, and not {count:,}")
+        return stamps
+
+    def rate(self, topic: str, count: int) -> float:
+        return steady_rate(self.stamps(topic, count))
+
+
+def steady_rate(stamps: Sequence[int]) -> float:
+    """Records a second after the first tenth, which holds start-up. It begins at the end of a burst of writes."""
+    tenth = len(stamps) // 10
+    first = max(range(tenth, 2 * tenth), key=lambda index: stamps[index + 1] - stamps[index])
+    return (len(stamps) - 1 - first) / (stamps[-1] - stamps[first]) * 1000
+
+
+def predictions(project: Project, name: str) -> str:
+    return f"{project.settings['prefix']}.{name}.predictions"
+
+
+def finish(node: Node, name: str, count: int) -> None:
+    """Wait for the events, asking seldom so as not to slow the node."""
+    node.wait(lambda: time.sleep(0.5) or node.status(name)["events"] >= count, 1800)
