@@ -113,6 +113,9 @@ class RecommendModel(Model[RecommendSettings, Event]):
     def window_metrics(self) -> Mapping[str, Mean]:
         return {**self._hit_rates.lately(), "coverage": self._coverage.share_of(self._learner.available_items())}
 
+    def tuned(self) -> Mapping[str, float]:
+        return self.tuning(TuningParams()).settings
+
     def state(self) -> State:
         parts = {name: part.state() for name, part in self._parts().items()}
         return {**parts, "sample": self._sample, "learned": self._learned, "erased": self._erased}
