@@ -15,5 +15,5 @@ def test_job_names_a_planted_segment_and_saves_a_model(run, out):
     table = pd.DataFrame({"shop": random.choice(list("abc"), 600), "age": random.normal(40, 9, 600)})
     table["left"] = random.random(600) < np.where(table.shop == "b", 0.8, 0.05)
     result = run("rule-list", table, target="left")
-    assert result["tables"]["rules"][0]["rule"] == "shop = b"
+    assert result["tables"]["rules"][0]["rule"] == "if shop = b"
     assert SavedModel.load(out).predict_one({"shop": "b"})["True"] > 0.7

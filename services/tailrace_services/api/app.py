@@ -8,6 +8,7 @@ from tailrace_services.api.access import Access
 from tailrace_services.api.errors import handle_errors, problems
 from tailrace_services.api.guard import Guard
 from tailrace_services.api.health import health_routes
+from tailrace_services.api.jobs import job_routes
 from tailrace_services.api.kinds import kind_routes
 from tailrace_services.api.metrics import Metrics
 from tailrace_services.api.pipelines import pipeline_routes
@@ -24,7 +25,12 @@ def create_app(node: Node) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     access, metrics, limits = Access(node.settings.node.api_keys), Metrics(node), node.settings.node.limits
-    for routes in (pipeline_routes(node, access), kind_routes(node, access), console_data_routes(node, access)):
+    for routes in (
+        pipeline_routes(node, access),
+        kind_routes(node, access),
+        job_routes(node, access),
+        console_data_routes(node, access),
+    ):
         app.include_router(routes, prefix="/v1", responses=problems(401, 404, 422, 429, 503))
     app.include_router(health_routes(node, metrics))
     app.include_router(console_page_routes(node))

@@ -90,6 +90,7 @@ def _parameter(key: str, field: "FieldInfo") -> inspect.Parameter:
     kind: Any = list[str] | None if list in leaves else bool | None if bool in leaves else str | None
     choices = [str(choice) for leaf in leaves for choice in typing.get_args(leaf)]
     metavar = "|".join(choices + [_METAVARS[leaf] for leaf in leaves if leaf in _METAVARS]) or "TEXT"
+    metavar = "TIME" if key in ("since", "until") else metavar
     names, shown = (f"--{flag}/--no-{flag}", None) if bool in leaves else (f"--{flag}", metavar)
     return inspect.Parameter(
         f"_{key}",

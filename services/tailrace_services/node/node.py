@@ -11,13 +11,14 @@ from typing import Any, Literal, NamedTuple
 from tailrace.brokers.base import Unreachable
 from tailrace.core.errors import TailraceError, Unavailable
 from tailrace.core.records import Partition
+from tailrace.jobs.announcements import JobRun
 from tailrace.kinds.base import Params
 from tailrace.runtime.cursors import lag
 from tailrace.runtime.pipeline import Pipeline, alerts_topic, dead_letters_topic
 from tailrace.runtime.replica import ShardStatus
 from tailrace.runtime.settings import Settings
 from tailrace.runtime.store import Store
-from tailrace.runtime.topics import open_broker, prepare_topics
+from tailrace.runtime.topics import jobs_topic, open_broker, prepare_topics
 from tailrace_services.logs import redact
 from tailrace_services.node import startup
 from tailrace_services.node.feed import Feed
@@ -54,6 +55,7 @@ class Node:
         self.inbox = Inbox(broker, f"{prefix}.http.{name}", max(4 * settings.node.limits.request_bytes, 1 << 20))
         self.alerts = Feed(broker, alerts_topic(prefix), decode_alert, 5000)
         self.dead_letters = Feed(broker, dead_letters_topic(prefix), decode_dead_letter, 1000)
+        self.jobs = Feed(broker, jobs_topic(prefix), lambda run: JobRun.model_validate_json(run.value or b""), 1000)
         self.snapshots: dict[tuple[str, int], SnapshotInfo] = {}
         self.supervisors = {
             pipeline.name: [
@@ -73,7 +75,7 @@ class Node:
         if self.stopping.is_set():
             return
         self.started = True
-        for watch in (self.alerts.run, self.dead_letters.run, self._watch_broker, self._watch_store):
+        for watch in (self.alerts.run, self.dead_letters.run, self.jobs.run, self._watch_broker, self._watch_store):
             threading.Thread(target=watch, args=(self.stopping,), daemon=True).start()
         leaving = None
         if self._role != "serve":

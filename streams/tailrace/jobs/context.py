@@ -1,6 +1,7 @@
 """What a running job is given."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -17,11 +18,13 @@ from tailrace.jobs.files import describe_file, read_file
 from tailrace.jobs.options import InputOptions
 
 if TYPE_CHECKING:
+    from tailrace.runtime.pipeline import Pipeline
     from tailrace.runtime.settings import Settings
 
 __all__ = ["Context", "Terminal"]
 
 _Item = TypeVar("_Item")
+_TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
 class Terminal:
@@ -57,9 +60,26 @@ class Context:
         self._job = job
         self._out = out
 
+    @property
+    def _is_stream(self) -> bool:
+        """A file comes first, but a folder of the same name, such as an earlier output, does not."""
+        path = Path(self.input)
+        return bool(_TOPIC.fullmatch(self.input)) and self.input != "-" and (path.is_dir() or not path.exists())
+
+    @property
+    def pipeline(self) -> "Pipeline | None":
+        """The pipeline that INPUT names."""
+        return self.settings.pipelines.get(self.input) if self.settings is not None and self._is_stream else None
+
     @cached_property
     def data(self) -> Data:
-        if self.reading.since or self.reading.until or self.reading.offsets:
+        if self.settings is not None and self._is_stream:
+            from tailrace.jobs.topics import read_stream
+
+            return read_stream(self, self.settings)
+        if self._is_stream:
+            raise JobError(f"There is no file {self.input!r}. To read a pipeline or a topic, name the settings with -c")
+        if (self.reading.since, self.reading.until, self.reading.offsets) != (None, None, []):
             raise JobError(f"--since, --until and --offsets are for topics and pipelines, and {self.input} is a file")
         return self.read(self.input)
 

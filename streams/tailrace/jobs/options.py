@@ -2,13 +2,24 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
+from tailrace.core.errors import InvalidEvent
 from tailrace.core.inputs import Format
 from tailrace.core.settings import Section
-from tailrace.core.times import check_time_format
+from tailrace.core.times import check_time_format, format_time, parse_time
 
 __all__ = ["FeatureOptions", "InputOptions", "JobOptions", "TargetOptions"]
+
+
+def _to_time(value: object) -> int:
+    try:
+        return parse_time(value)
+    except InvalidEvent as error:
+        raise ValueError(error.reason) from None
+
+
+_Time = Annotated[int, BeforeValidator(_to_time), PlainSerializer(format_time)]
 
 
 class JobOptions(Section):
@@ -33,9 +44,9 @@ class TargetOptions(FeatureOptions):
 class InputOptions(Section):
     """How INPUT is read, for every job."""
 
-    since: str | None = None
-    """Of a topic or pipeline: the first time to read."""
-    until: str | None = None
+    since: _Time | None = None
+    """Of a topic or pipeline: the time of the first events to read, such as 2026-03-01T12:00Z."""
+    until: _Time | None = None
     """Of a topic or pipeline: the time to stop before."""
     offsets: list[str] = Field(default_factory=list)
     """Of a topic or pipeline: [[TOPIC:]PARTITION:]FIRST-END, without END. result.json lists those of a run."""

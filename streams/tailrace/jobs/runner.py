@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from tailrace.core.times import format_time
+from tailrace.jobs.announcements import Announcer, Status
 from tailrace.jobs.context import Context, Terminal
-from tailrace.jobs.options import InputOptions
+from tailrace.jobs.errors import Stopped
+from tailrace.jobs.options import InputOptions, JobOptions
 from tailrace.jobs.output import REPORT, RESULT, check_replaceable, replacing, to_json, write_file
 from tailrace.jobs.registry import load_job
 from tailrace.jobs.report import render_report
 from tailrace.jobs.result import Result
-
-if TYPE_CHECKING:
-    from tailrace.runtime.settings import Settings
+from tailrace.runtime.settings import Settings
 
 __all__ = ["run_job"]
 
@@ -28,7 +28,7 @@ def run_job(
     input: str | Path,
     out: str | Path,
     options: Mapping[str, Any] | None = None,
-    settings: "Settings | None" = None,
+    settings: Settings | None = None,
     terminal: Terminal | None = None,
 ) -> dict[str, Any]:
     """Do as `tailrace job` does, and return the content of result.json. `options` are its flags, in snake case."""
@@ -39,21 +39,32 @@ def run_job(
     out = Path(out).resolve()
     check_replaceable(out)
     context = Context(name, str(input), out, reading, settings, terminal or Terminal())
-    began = time.perf_counter()
-    result = job.run(context, chosen)
-    run = {
-        "job": name,
-        "input": str(input),
-        "method": job.method,
-        "options": chosen.model_dump(mode="json") | reading.model_dump(mode="json", exclude_defaults=True),
+    announcer = Announcer(settings, name, str(input), out, context.terminal.say)
+    announcer.announce("started")
+    try:
+        began = time.perf_counter()
+        result = job.run(context, chosen)
+        run = {"job": name, "method": job.method} | _provenance(context, chosen, time.perf_counter() - began)
+        with replacing(out) as folder:
+            document = _write(folder, run, result)
+    except BaseException as error:
+        status: Status = "stopped" if isinstance(error, Stopped | KeyboardInterrupt) else "failed"
+        announcer.announce(status, str(error) or type(error).__name__)
+        raise
+    announcer.announce("finished", document["summary"], document["headline"])
+    return document
+
+
+def _provenance(context: Context, options: JobOptions, seconds: float) -> dict[str, Any]:
+    return {
+        "input": context.input,
+        "options": options.model_dump(mode="json") | context.reading.model_dump(mode="json", exclude_defaults=True),
         "sources": context.sources,
         "warnings": context.warnings,
         "version": version("tailrace"),
         "time": format_time(int(time.time()) * 1000),
-        "seconds": round(time.perf_counter() - began, 2),
+        "seconds": round(seconds, 2),
     }
-    with replacing(out) as folder:
-        return _write(folder, run, result)
 
 
 def _write(folder: Path, run: dict[str, Any], result: Result) -> dict[str, Any]:

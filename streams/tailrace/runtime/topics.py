@@ -19,6 +19,10 @@ def open_broker(settings: Settings) -> Broker:
     return KafkaBroker(settings.node.kafka, settings.node.prefix)
 
 
+def jobs_topic(prefix: str) -> str:
+    return f"{prefix}.jobs"
+
+
 def largest_output(limits: Limits) -> int:
     """A dead letter holds a whole event in base 64, which is a third longer."""
     return max(limits.event_bytes, MIB) * 3 // 2
@@ -27,7 +31,7 @@ def largest_output(limits: Limits) -> int:
 def topic_specs(settings: Settings, pipelines: Iterable[Pipeline]) -> list[TopicSpec]:
     node = settings.node
     specs = []
-    expiring = [alerts_topic(node.prefix), dead_letters_topic(node.prefix)]
+    expiring = [alerts_topic(node.prefix), dead_letters_topic(node.prefix), jobs_topic(node.prefix)]
     for pipeline in pipelines:
         specs.append(TopicSpec(pipeline.journal_topic, pipeline.common.shards, None, 1_000_000))
         expiring += [pipeline.input_topic, pipeline.predictions_topic]

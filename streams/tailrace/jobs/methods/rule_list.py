@@ -1,11 +1,12 @@
 """`tailrace job rule-list`."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from plotly import graph_objects as go
 from pydantic import Field
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
@@ -13,19 +14,36 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
+from tailrace.jobs.errors import JobError
 from tailrace.jobs.job import Job
-from tailrace.jobs.options import TargetOptions
-from tailrace.jobs.result import Result
+from tailrace.jobs.mistakes import read_outcomes
+from tailrace.jobs.options import FeatureOptions
+from tailrace.jobs.result import Headline, Result
 from tailrace.jobs.tabular import class_labels, feature_table
 from tailrace.jobs.validation import AUC, cross_validate, make_folds
+from tailrace.kinds.predict.events import category
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.rule_list import Item, RuleListClassifier
-from tailrace.offline.saved import Encoding, SavedModel
+from tailrace.offline.saved import SavedModel
+
+_LEAST_ROWS = 20
 
 
-class Options(TargetOptions):
-    """Say in a few if / else-if rules where a yes-or-no outcome is likely."""
+class Options(FeatureOptions):
+    """Say in a few if / else-if rules where a yes-or-no outcome is likely.
 
+    INPUT is a table, and --target its column of two classes. Or INPUT is a predict pipeline, with --since and --until
+    and no --target: the rules then say where its predictions were wrong.
+
+    More than 2,000,000 rules to try are refused, as are more than 20,000 with --exact. Both limits fall with long input.
+    """
+
+    target: str | None = None
+    """The column of outcomes."""
+    positive: str | None = None
+    """The class whose share is shown. Otherwise the one that sorts last, such as 1, true or yes."""
+    error_above: float | None = Field(None, ge=0)
+    """For a regression pipeline: the error that counts as wrong. Otherwise three times the median error."""
     max_items: int = Field(2, ge=1, le=6)
     """The most conditions in one rule."""
     min_support: float = Field(0.005, ge=0, le=1)
@@ -38,40 +56,104 @@ class Options(TargetOptions):
     """Go on from the greedy list by branch and bound."""
     max_prefixes: int = Field(2000, ge=1, le=1_000_000)
     """Where the exact search gives up its proof."""
+    folds: int = Field(5, ge=2, le=100)
+    """The number of folds in cross-validation."""
+
+
+class _Question(NamedTuple):
+    features: pd.DataFrame
+    y: NDArray[Any]
+    positive: Any
+    outcome: str
+    """What a positive row is, in words."""
+    errors: NDArray[np.float64] | None = None
 
 
 def run(context: Context, options: Options) -> Result:
-    data = context.data.complete(options.target)
-    data.require_rows(20)
-    y = class_labels(data, options.target, least=options.folds, most_classes=2)
-    features = feature_table(data, options, used=[options.target])
-
-    encoder = TableEncoder(fill=False).fit(features)
+    question = _mistakes(context, options) if options.target is None else _table(context, options, options.target)
+    encoder = TableEncoder(fill=False).fit(question.features)
     model = RuleListClassifier(**options.model_dump(include=set(RuleListClassifier().get_params())))
-    model.fit(encoder.transform(features), y)
-    tree = DecisionTreeClassifier(max_leaf_nodes=max(2, len(model.counts_)), random_state=options.seed)
-    rivals = {"rule list": model, "tree with as many leaves": tree, "no rule": DummyClassifier()}
-    estimators = {name: make_pipeline(encoder, estimator) for name, estimator in rivals.items()}
-    folds = make_folds(y, options.folds, options.seed, stratify=True)
-    comparison = cross_validate(context, estimators, features, y, folds, "predict_proba")
-
-    rules = _rule_table(model, encoder.encoding_)
+    rows = encoder.transform(question.features)
+    with context.terminal.progress("Searching", None):
+        model.fit(rows, question.y)
+    rules = _rule_table(model, encoder.encoding_.columns(), model.apply(rows), question)
+    lines = [f"  {each.rule}: {each.share:.1%} of {each.rows:,} rows" for each in rules.itertuples()]
+    nothing = (
+        f"No rule says where {question.outcome}. The share is {rules['share'].iloc[-1]:.1%} of {len(rows):,} rows."
+    )
+    unproved = "The exact search stopped at --max-prefixes, so a shorter list may exist."
     return Result(
-        summary="\n".join(f"{rule}: {share:.1%}" for rule, share in zip(rules["rule"], rules["share"], strict=True)),
-        headline=comparison.headline(AUC),
-        figures=[plots.bars("Share under each rule", dict(zip(rules["rule"], rules["share"], strict=True)))],
+        summary="\n".join([f"Where {question.outcome}:", *lines]) if model.rules_ else nothing,
+        headline=_compare(context, options, question, encoder, model),
+        figures=[_plot(rules, question.outcome)],
         tables={"rules": rules},
-        details={"bits": model.length_, "bits_with_no_rule": model.empty_length_},
-        model=SavedModel(encoder.encoding_, model.as_part(), model.classes_.tolist()),
+        details={
+            "bits": model.length_,
+            "bits_greedy": model.greedy_length_,
+            "bits_with_no_rule": model.empty_length_,
+            "proved_shortest": model.optimal_,
+        },
+        notes=[unproved] if options.exact and not model.optimal_ else [],
+        model=SavedModel(encoder.encoding_, model.as_part(), model.classes_.tolist()) if options.target else None,
     )
 
 
-def _rule_table(model: RuleListClassifier, encoding: Encoding) -> pd.DataFrame:
-    columns = encoding.columns()
+def _table(context: Context, options: Options, target: str) -> _Question:
+    data = context.data.complete(target)
+    data.require_rows(_LEAST_ROWS)
+    y = class_labels(data, target, least=options.folds, most_classes=2)
+    positive = options.positive or max(y)
+    if positive not in y:
+        raise JobError(f"--positive {positive} is not a class of {target!r}, which has {min(y)!r} and {max(y)!r}")
+    return _Question(feature_table(data, options, used=[target]), y, positive, f"{data.resolve(target)} is {positive}")
+
+
+def _mistakes(context: Context, options: Options) -> _Question:
+    pipeline = context.pipeline
+    if context.settings is None or pipeline is None or pipeline.common.kind != "predict":
+        raise JobError(f"{context.data.name} is no predict pipeline, so name its column of outcomes with --target")
+    outcomes = read_outcomes(context, context.settings, pipeline)
+    outcomes.features.require_rows(_LEAST_ROWS, "a search among its labelled predictions")
+    errors = None
+    if pipeline.kind.settings.classify:
+        pairs = zip(outcomes.predictions, outcomes.targets, strict=True)
+        wrong, outcome = np.array([category(said) != category(true) for said, true in pairs]), "is wrong"
+    else:
+        errors = np.array(outcomes.predictions, float) - np.array(outcomes.targets, float)
+        # The median stays put while a fault touches less than half of the events.
+        limit = float(f"{3 * np.median(abs(errors)):.2g}") if options.error_above is None else options.error_above
+        wrong, outcome = abs(errors) > limit, f"is off by more than {limit:g}"
+    if min(wrong.sum(), (~wrong).sum()) < options.folds:
+        counted = f"{pipeline.name} {outcome} in {wrong.sum():,} of {len(wrong):,} predictions"
+        advice = "choose a longer range" + ("" if errors is None else ", or another --error-above")
+        raise JobError(f"{counted}, and rules need at least {options.folds} each way; {advice}")
+    return _Question(feature_table(outcomes.features, options), wrong, True, f"{pipeline.name} {outcome}", errors)
+
+
+def _compare(
+    context: Context, options: Options, question: _Question, encoder: TableEncoder, model: RuleListClassifier
+) -> Headline:
+    tree = DecisionTreeClassifier(max_leaf_nodes=max(2, len(model.counts_)), random_state=options.seed)
+    rivals = {"rule list": model, "tree with as many leaves": tree, "no rule": DummyClassifier(strategy="uniform")}
+    estimators = {name: make_pipeline(encoder, estimator) for name, estimator in rivals.items()}
+    folds = make_folds(question.y, options.folds, options.seed, stratify=True)
+    return cross_validate(context, estimators, question.features, question.y, folds, "predict_proba").headline(AUC)
+
+
+def _rule_table(
+    model: RuleListClassifier, columns: list[tuple[str, str | None]], under: NDArray[np.int64], question: _Question
+) -> pd.DataFrame:
     texts = [" and ".join(_condition(item, *columns[item.column]) for item in rule) for rule in model.rules_]
-    counts: NDArray[Any] = model.counts_
-    rows = counts.sum(axis=1)
-    return pd.DataFrame({"rule": [*texts, "otherwise"], "rows": rows, "share": counts[:, 1] / np.maximum(rows, 1)})
+    names = [f"{'else if' if number else 'if'} {text}" for number, text in enumerate(texts)]
+    rows = model.counts_.sum(axis=1)
+
+    def mean(values: NDArray[Any]) -> Any:
+        return np.bincount(under, values, len(rows)) / np.maximum(rows, 1)
+
+    table = pd.DataFrame({"rule": [*names, "otherwise"], "rows": rows, "share": mean(question.y == question.positive)})
+    if question.errors is not None:
+        table["mae"], table["bias"] = mean(abs(question.errors)), mean(question.errors)
+    return table
 
 
 def _condition(item: Item, name: str, level: str | None) -> str:
@@ -84,10 +166,20 @@ def _condition(item: Item, name: str, level: str | None) -> str:
     return f"{name} {'=' if item.is_equality else '<='} {item.high:.15g}"
 
 
+def _plot(rules: pd.DataFrame, outcome: str) -> go.Figure:
+    figure = plots.bars(f"Share of rows where {outcome}", dict(zip(rules["rule"], rules["share"], strict=True)))
+    figure.update_traces(texttemplate="%{x:.1%} of %{customdata:,}", customdata=rules["rows"].tolist())
+    overall = np.average(rules["share"], weights=rules["rows"])
+    figure.add_vline(
+        overall, line={"dash": "dot", "color": "#6b7785"}, annotation_text="all rows", annotation_position="top"
+    )
+    return figure.update_xaxes(tickformat=".0%", range=[0, 1])
+
+
 JOB = Job(
     Options,
     run,
-    example="customers.csv --target churned",
+    example="demand --since 2026-03-01T09:00Z --until 2026-03-01T12:00Z",
     method='Aoga, Guns, Nijssen and Schaus, "Finding Probabilistic Rule Lists using the Minimum Description Length'
     ' Principle", 2018',
 )
