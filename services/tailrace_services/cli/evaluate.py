@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +15,10 @@ from tailrace.core.errors import BadFile
 from tailrace_services.cli import common
 from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, Encoding, EventsPath, PipelineName, Rejections
 from tailrace_services.environment import DETERMINISTIC, allow_imports_from
+
+if TYPE_CHECKING:
+    from tailrace.runtime.pipeline import Pipeline
+    from tailrace.runtime.processor import Processor
 
 
 def evaluate(
@@ -24,6 +28,9 @@ def evaluate(
     as_json: AsJson = False,
     predictions: Annotated[Path | None, typer.Option(metavar="F", help="Write predictions here as JSON Lines.")] = None,
     alerts: Annotated[Path | None, typer.Option(metavar="F", help="Write alerts here as JSON Lines.")] = None,
+    page: Annotated[
+        Path | None, typer.Option("--report", metavar="F.html", help="Write a self-contained page of charts here.")
+    ] = None,
     encoding: Encoding = None,
 ) -> None:
     """Run a pipeline over a file, with no broker and no stored state, and print its quality."""
@@ -32,33 +39,54 @@ def evaluate(
     from tailrace.formats.files import EventFile
     from tailrace.kinds.base import EVENTS
     from tailrace.runtime.evaluation import Evaluation
-    from tailrace.runtime.report import values
+    from tailrace_services.console.recording import Recording
 
     settings = common.load(config)
     pipeline = common.choose(settings, name)
     allow_imports_from(settings.folder)
     outputs = {pipeline.predictions_topic: predictions, pipeline.alerts_topic: alerts}
-    paths = [each.resolve() for each in (Path(path), config, predictions, alerts) if each is not None]
+    paths = [each.resolve() for each in (Path(path), config, predictions, alerts, page) if each is not None]
     if len(set(paths)) < len(paths):
-        raise typer.BadParameter("an output would overwrite the input, the settings or the other output")
-    rejections = Rejections(path)
+        raise typer.BadParameter("an output would overwrite the input, the settings or another output")
+    rejections, recording = Rejections(path), Recording()
     with ExitStack() as stack:
         limits = settings.node.limits
         file = stack.enter_context(EventFile(path, pipeline.file_mapping, pipeline.schemas[EVENTS], limits, encoding))
         files = {topic: stack.enter_context(each.open("wb")) for topic, each in outputs.items() if each is not None}
+        # Opened now, so that a wrong path is found before a long run.
+        page_file = page and stack.enter_context(page.open("w", encoding="utf-8"))
 
         def publish(message: Message) -> None:
             if message.topic in files and message.value:
                 files[message.topic].write(message.value + b"\n")
+            if page and message.topic == pipeline.alerts_topic and message.value:
+                recording.add_alert(message.value)
 
-        evaluation = Evaluation(pipeline, settings.node, publish, rejections.add)
+        def reject(line: int, reason: str) -> None:
+            rejections.add(line, reason)
+            if page:
+                recording.add_rejection(line, common.printable(reason))
+
+        evaluation = Evaluation(pipeline, settings.node, publish, reject)
+        rows = common.rows_with_progress(file, "Learning")
         gc.freeze()
         began = time.perf_counter()
-        evaluation.run(common.rows_with_progress(file, "Learning"))
-        seconds = time.perf_counter() - began
-    totals, report = evaluation.processor.totals, evaluation.processor.models.report()
+        evaluation.run(recording.watch(rows, evaluation.processor) if page else rows)
+        result = _result(evaluation.processor, time.perf_counter() - began)
+        if page_file:
+            findings = recording.findings(evaluation.processor.models)
+            page_file.write(_report(pipeline, common.printable(Path(rejections.file).name), result, findings))
+    print(json.dumps(result) if as_json else _describe(result))
+    if result["rejected"] and not result["events"]:
+        raise BadFile(f"Every row of {rejections.file} was rejected.")
+
+
+def _result(processor: "Processor", seconds: float) -> dict[str, Any]:
+    from tailrace.runtime.report import values
+
+    totals, report = processor.totals, processor.models.report()
     counts = dict(totals.counts)
-    result = {
+    return {
         "events": counts.pop("events", 0),
         "rejected": counts.pop("rejected", 0),
         "seconds": round(seconds, 3),
@@ -67,9 +95,15 @@ def evaluate(
         "counts": report.counts | counts,
         "sizes": report.sizes,
     }
-    print(json.dumps(result) if as_json else _describe(result))
-    if result["rejected"] and not result["events"]:
-        raise BadFile(f"Every row of {rejections.file} was rejected.")
+
+
+def _report(pipeline: "Pipeline", file: str, result: dict[str, Any], findings: dict[str, Any]) -> str:
+    from importlib.metadata import version
+
+    from tailrace_services.console.report import render_report
+
+    about = {"pipeline": pipeline.name, "kind": pipeline.common.kind, "file": file, "version": version("tailrace")}
+    return render_report(f"{pipeline.name} on {file}", about | {"result": result, "findings": findings})
 
 
 def _become_deterministic() -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-STATIC = Path(__file__).with_name("static")
+STATIC = Path(__file__).resolve().with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 

@@ -26,7 +26,7 @@ _LONG_WORD = re.compile(r"[^\W\d_]{5,40}")
 
 
 class Examples(Answer):
-    """Values from the latest events, the most frequent first. Only the lists of the pipeline's kind are filled."""
+    """Values from the latest events. Only the lists of the pipeline's kind are filled."""
 
     by: list[str]
     """Values of the pipeline's `by` field."""
@@ -48,7 +48,7 @@ def find_examples(broker: Broker, pipeline: Pipeline, by: str | None) -> Example
     texts = [event.text[:_READ_OF_A_TEXT].lower() for event in events if isinstance(event, Document)]
     return Examples(
         by=_commonest((step.by for step in steps if step.by is not None), _MOST_VALUES),
-        users=_commonest(event.user for event in interactions),
+        users=_typical(event.user for event in interactions),
         items=_commonest(event.item for event in interactions),
         features=[event.features for event in events if isinstance(event, Observation)][-_MOST_EXAMPLES:],
         words=_commonest(word for text in texts for word in _LONG_WORD.findall(text)),
@@ -90,3 +90,9 @@ def _not_taken_back(events: Sequence[object]) -> list[object]:
 
 def _commonest(values: Iterable[str], most: int = _MOST_EXAMPLES) -> list[str]:
     return [value for value, _ in Counter(values).most_common(most)]
+
+
+def _typical(users: Iterable[str]) -> list[str]:
+    """Take the middle of the ranking, since the busiest users are often robots."""
+    ranked = [user for user, _ in Counter(users).most_common()]
+    return ranked[max(len(ranked) - _MOST_EXAMPLES, 0) // 2 :][:_MOST_EXAMPLES]

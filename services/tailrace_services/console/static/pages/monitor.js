@@ -6,13 +6,14 @@ import { h } from "../dom.js";
 import { count, figure, NOTHING, sentence } from "../format.js";
 import { measures, metricLabel, metricMeaning, metricValue } from "../metrics.js";
 import { rates } from "../views/health.js";
-import { card, choices, empty, facts, table, tile, tiles } from "../views/parts.js";
+import { card, choices, countsCard, empty, table, tile, tiles } from "../views/parts.js";
 import { qualityChart, trendChart } from "../views/trends.js";
 import { liveAlertList } from "./alerts.js";
 
 const SPANS = new Map([["15m", 900], ["1h", 3600], ["24h", 86400]]);
 const ALERTS_MARKED = 200;
 const ALERTS_LISTED = 4;
+const SECONDS_SHOWN_UP_TO_MS = 420_000;
 
 export function monitorPage(visit, name) {
   return visit.live(async (params) => {
@@ -34,13 +35,13 @@ export function monitorPage(visit, name) {
       h(
         measure ? ".columns" : ".stack",
         measure ? paceCard([]) : paceCard(series.marks, spans),
-        trendCard({ title: "Lag, in records" }, history.lag, { x: series.x }),
+        trendCard({ title: "Lag, in records" }, history.lag, { ...series, marks: [] }),
       ),
       card(
         { title: "Latest alerts", aside: h("a", { href: pipelineLink(name, "alerts") }, "All alerts") },
         liveAlertList(alerts.slice(-ALERTS_LISTED)),
       ),
-      h(".columns", factsCard("State", status.sizes), factsCard("Counts", status.counts)),
+      h(".columns", countsCard("State", status.sizes), countsCard("Counts", status.counts)),
       shardsCard(status.shards),
     ];
   });
@@ -49,7 +50,8 @@ export function monitorPage(visit, name) {
 function seriesOf({ times, metrics }, alerts) {
   const x = times.map((time) => new Date(time));
   const marks = alerts.map((alert) => ({ ...alert, x: new Date(alert.published) }));
-  return { x, metrics, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
+  const scale = { tickformat: x.at(-1) - x[0] < SECONDS_SHOWN_UP_TO_MS ? "%H:%M:%S" : "%H:%M", hoverformat: "%e %b, %H:%M:%S" };
+  return { x, metrics, scale, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
 }
 
 function summary(status, measure, pace) {
@@ -73,7 +75,7 @@ function qualityCard(measure, all, series, spans) {
   const measured = series.metrics[measure.name].some((value) => value != null);
   return card(
     { title: "Quality", note: metricMeaning(measure.name), aside: h(".row", all.length > 1 && choices("Metric", options), spans) },
-    measured ? qualityChart(measure, series) : empty("Nothing has been scored yet"),
+    measured ? qualityChart(measure, series, "large") : empty("Nothing has been scored yet"),
   );
 }
 
@@ -81,11 +83,6 @@ function trendCard(head, y, series) {
   const drawable = y.some((value) => value != null);
   const format = y.some((value) => value > 4) ? {} : { range: [0, 4], dtick: 1 };
   return card(head, drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }) : collecting());
-}
-
-function factsCard(title, figures) {
-  const pairs = Object.entries(figures).map(([name, value]) => [sentence(name), count(value)]);
-  return card({ title }, pairs.length ? facts(pairs) : empty("Not known on this node"));
 }
 
 function shardsCard(shards) {

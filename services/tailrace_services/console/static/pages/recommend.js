@@ -14,7 +14,7 @@ const SOURCES = {
   popular: ["By popularity", "warn"],
 };
 
-export function recommendPage(visit, { api, examples }) {
+export function recommendPage(visit, { name, api, examples }) {
   visit.assume({ user: examples.users[0], item: examples.items[0] });
   const similar = ({ item }) => (item ? api.get("similar", { item, n: LENGTH }).then(itemList) : empty("Name an item"));
   return [
@@ -31,7 +31,7 @@ export function recommendPage(visit, { api, examples }) {
         visit.live(similar, 3),
       ),
     ),
-    visit.live(() => api.get("tuning").then((tuning) => tuning.tuned && tuningCard(tuning)), 10),
+    Object.keys(visit.status(name).tuned).length > 0 && visit.live(() => api.get("tuning").then(tuningCard), 10),
   ];
 }
 

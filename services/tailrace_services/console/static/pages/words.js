@@ -11,7 +11,9 @@ import { card, empty } from "../views/parts.js";
 import { spikes } from "../views/trends.js";
 
 const PERIODS_SHOWN = 5;
-const NEIGHBOURS = 8;
+const NEIGHBOURS_SHOWN = 8;
+// A neighbour is new if it was not among this many before. With fewer, every reshuffle would stand out.
+const NEIGHBOURS = 20;
 const CHANGES = 12;
 const USES_FOR_A_VECTOR = 5;
 
@@ -23,7 +25,7 @@ export async function wordsPage(visit, { name, api, examples }) {
   return h(
     ".columns.leaning",
     card(
-      { title: "Neighbours over time", note: "The words used most like it. Those new since the column before stand out." },
+      { title: "Neighbours over time", note: "The words used most like it. Those that were far from it a column earlier stand out." },
       lookUp(visit, { name: "word", label: "Word", action: "Follow", examples: offered }),
       visit.live(({ word, period }) => (word ? story(api, word, period) : empty("Name a word")), 5),
     ),
@@ -35,7 +37,7 @@ function changesCard(changes, period) {
   const periods = [["", "Latest"], ...changes.periods.toReversed().map((each) => [each, each])];
   const note = `${changes.period}${changes.provisional ? ", still open" : ""} · ${plural(changes.documents, "document")}`;
   return card(
-    { title: "Changed most", note, aside: select("Period", "period", periods, period) },
+    { title: "Changed most, by score", note, aside: select("Period", "period", periods, period) },
     changeList(changes, (word) => withParams({ word })),
   );
 }
@@ -66,7 +68,7 @@ function neighbourColumn({ period, provisional, count, neighbours }, before) {
   const isNew = (word) => before && !before.neighbours.some((neighbour) => neighbour.word === word);
   const item = ({ word, similarity }) =>
     h("li", h(isNew(word) ? "a.new" : "a", { href: withParams({ word }), title: `Similarity ${figure(similarity)}` }, word));
-  return h("div", h("strong", period), h("p.note", plural(count, "use"), provisional && " so far"), h("ol", neighbours.map(item)));
+  return h("div", h("strong", period), h("p.note", plural(count, "use"), provisional && " so far"), h("ol", neighbours.slice(0, NEIGHBOURS_SHOWN).map(item)));
 }
 
 function stabilityChart(word, series) {

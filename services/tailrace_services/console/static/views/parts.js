@@ -1,6 +1,7 @@
 // The small pieces that every page is made of.
 
 import { h } from "../dom.js";
+import { count, sentence } from "../format.js";
 
 export const heading = (title, note, ...aside) =>
   h("header.heading", h("div", h("h1", title), note && h("p.note", note)), h(".row", aside));
@@ -43,3 +44,10 @@ export function table(columns, rows) {
 
 /** `pairs` are `[name, value]`. */
 export const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+
+/** Most counts are of things that seldom happen, so zeros are left out. */
+export function countsCard(title, counts) {
+  const pairs = Object.entries(counts).filter(([, value]) => value);
+  const shown = facts(pairs.map(([name, value]) => [sentence(name), count(value)]));
+  return card({ title }, pairs.length ? shown : h("p.note", "Nothing so far."));
+}

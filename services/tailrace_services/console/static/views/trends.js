@@ -8,11 +8,11 @@ const MOST_RULED_MARKS = 30;
 const LONGEST_SUBJECT = 40;
 
 /** `marks` are `{x, type, subject}`. `scale` overrides the x axis. */
-export function qualityChart({ name, baselines }, { x, metrics, marks, scale }) {
+export function qualityChart({ name, baselines }, { x, metrics, marks, scale }, size) {
   const lines = [{ label: metricLabel(name), y: metrics[name] }];
   lines.push(...baselines.map(({ key, label }) => ({ label: `${label} (baseline)`, y: metrics[key] })));
   const format = isShare(name) ? { tickformat: ".1~%", hoverformat: ".1%" } : { hoverformat: ",.4~r" };
-  return trendChart(`${metricLabel(name)}, with alerts marked`, lines, { x, marks, scale, format }, "large");
+  return trendChart(`${metricLabel(name)}, with alerts marked`, lines, { x, marks, scale, format }, size);
 }
 
 export function trendChart(description, lines, { x, marks = [], scale, format }, size) {
@@ -20,7 +20,7 @@ export function trendChart(description, lines, { x, marks = [], scale, format },
     data: [...lines.map((line, index) => lineTrace(x, line, index, colours)), markTrace(marks, colours)],
     layout: {
       showlegend: lines.length > 1 || marks.length > 0,
-      xaxis: axis(colours, { showgrid: false, nticks: 7, tickangle: 0, ...spikes(colours), ...extent(x), ...scale }),
+      xaxis: axis(colours, { showgrid: false, tickangle: 0, ...spikes(colours), ...extent(x), ...scale }),
       yaxis: axis(colours, { rangemode: "tozero", nticks: 6, hoverformat: ",.1~f", ...format }),
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
       shapes: marks.length > MOST_RULED_MARKS ? [] : marks.map((mark) => rule(mark.x, colours)),

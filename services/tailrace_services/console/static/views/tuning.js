@@ -2,21 +2,23 @@
 
 import { axis, chart, literal } from "../chart.js";
 import { h } from "../dom.js";
-import { figure, percent, plural } from "../format.js";
+import { figure, percent, sentence } from "../format.js";
 import { badge, card, empty, facts } from "./parts.js";
 
 const LOGARITHMIC_FROM = 30;
+const LEAST_WEIGHT_SHOWN = 0.005;
 
 export function tuningCard(tuning) {
   const title = "The tuner's path";
   if (!tuning.tuned) return card({ title }, empty("This model is not tuned", ["With ", h("code", "tune"), ", it searches for its settings as it learns."]));
   const { history, settings, converged, weights = {} } = tuning;
-  const note = `The best settings of each round, by events learned. The last ${plural(history.length, "round")} are shown.`;
+  const note = "The settings that won each of the latest rounds, against the events learned.";
   const aside = converged ? badge("Converged", "good") : badge("Searching", "info");
   const small = (name, value, values) =>
     h("figure", h("figcaption", h("span.clip", name), h("strong", figure(value))), pathChart(name, history, values));
   const paths = Object.entries(settings).map(([name, value]) => small(name, value, history.map((round) => round.settings[name])));
-  const blend = Object.entries(weights).map(([name, weight]) => [name, percent(weight, 0)]);
+  const members = Object.entries(weights).filter(([, weight]) => weight >= LEAST_WEIGHT_SHOWN);
+  const blend = members.sort((a, b) => b[1] - a[1]).map(([name, weight]) => [sentence(name), percent(weight, 0)]);
   return card(
     { title, note, aside },
     history.length
@@ -28,7 +30,7 @@ export function tuningCard(tuning) {
 
 function pathChart(name, history, y) {
   const [low, high] = [Math.min(...y), Math.max(...y)];
-  const scale = low > 0 && high / low > LOGARITHMIC_FROM ? { type: "log", dtick: 1 } : { nticks: 4 };
+  const scale = low > 0 && high / low > LOGARITHMIC_FROM ? { type: "log", dtick: 1 } : { nticks: 5, rangemode: "tozero" };
   const plot = (colours) => ({
     data: [
       {
@@ -44,7 +46,7 @@ function pathChart(name, history, y) {
     layout: {
       hovermode: "closest",
       xaxis: axis(colours, { showgrid: false, nticks: 4, tickangle: 0 }),
-      yaxis: axis(colours, { tickformat: ".3~g", ...scale }),
+      yaxis: axis(colours, { ...scale }),
     },
   });
   return chart(`${name}, round by round`, plot, "small");

@@ -1,0 +1,82 @@
+// The page that `evaluate --report` writes.
+
+import { h, morph } from "./dom.js";
+import { count, figure, plural, sentence } from "./format.js";
+import { measures, metricLabel, metricMeaning, metricValue } from "./metrics.js";
+import { alertList } from "./views/alerts.js";
+import { areaGrid } from "./views/areas.js";
+import { changeList } from "./views/changes.js";
+import { modelTable } from "./views/models.js";
+import { card, countsCard, empty, heading, table, tile, tiles } from "./views/parts.js";
+import { qualityChart, trendChart } from "./views/trends.js";
+import { tuningCard } from "./views/tuning.js";
+
+const ALERTS_UNFOLDED = 10;
+const ROW_SCALE = { fixedrange: false, hoverformat: ",", title: { text: "Rows read" } };
+
+const rowOf = (alert) => alert.input.offset + 1;
+const firstOf = (shown, total) => shown < total && `The first ${count(shown)} of ${count(total)}.`;
+
+function scoreTiles({ metrics }) {
+  const score = ({ name, baselines }) => {
+    const beside = baselines.map(({ key, label }) => `${label}: ${metricValue(name, metrics[key])}`);
+    return tile(metricLabel(name), metricValue(name, metrics[name]), beside.join(", ") || "over the whole file");
+  };
+  return measures(Object.keys(metrics)).map(score);
+}
+
+function trendCards({ rows, metrics, sizes, alerts }) {
+  const marks = alerts.map((alert) => ({ ...alert, x: Math.min(rowOf(alert), rows.at(-1)) }));
+  const series = { x: rows, metrics, marks, scale: ROW_SCALE };
+  const quality = (measure, size) =>
+    card({ title: metricLabel(measure.name), note: metricMeaning(measure.name) }, qualityChart(measure, series, size));
+  const [headline, ...others] = measures(Object.keys(metrics));
+  if (headline) return [quality(headline, "large"), others.length > 0 && h(".multiples", others.map((each) => quality(each)))];
+  const [name, y] = Object.entries(sizes)[0];
+  const title = `${sentence(name)} held`;
+  return card({ title }, trendChart(title, [{ label: title, y }], series, "large"));
+}
+
+function answerCards({ models, tuning, changes, areas }) {
+  return [
+    models && card({ title: "Models and baselines" }, modelTable(models)),
+    tuning?.tuned && tuningCard(tuning),
+    changes && card({ title: `Changed most in ${changes.period}`, note: "The last period, by score." }, changeList(changes)),
+    areas && card({ title: "Areas", note: "The largest on the top level." }, areaGrid(areas.areas)),
+  ];
+}
+
+function alertsCard(alerts, total) {
+  const list = (some) => alertList(some, (alert) => `row ${count(rowOf(alert))}`);
+  const folded = alerts.slice(ALERTS_UNFOLDED);
+  return card(
+    { title: "Alerts", note: firstOf(alerts.length, total) },
+    alerts.length ? list(alerts.slice(0, ALERTS_UNFOLDED)) : empty("No alerts"),
+    folded.length > 0 && h("details", h("summary", plural(folded.length, "more alert")), list(folded)),
+  );
+}
+
+function rejectionsCard(rejections, total) {
+  const columns = [["Line", ([line]) => count(line)], ["Reason", ([, reason]) => reason, "wide"]];
+  return total > 0 && card({ title: "Rejected rows", note: firstOf(rejections.length, total) }, table(columns, rejections));
+}
+
+function reportPage({ pipeline, kind, file, version, result, findings }) {
+  const alerts = Object.values(result.alerts).reduce((sum, number) => sum + number, 0);
+  return [
+    heading(pipeline, `This ${kind} pipeline, run over ${file} by Tailrace ${version}.`),
+    tiles(
+      scoreTiles(result),
+      tile("Events", count(result.events), `in ${figure(result.seconds)} s`),
+      tile("Rejected", count(result.rejected), "rows"),
+      tile("Alerts", count(alerts), "raised in all"),
+    ),
+    trendCards(findings),
+    alertsCard(findings.alerts, alerts),
+    answerCards(findings.answers),
+    rejectionsCard(findings.rejections, result.rejected),
+    h(".columns", countsCard("State", result.sizes), countsCard("Counts", result.counts)),
+  ];
+}
+
+morph(document.querySelector("main"), reportPage(JSON.parse(document.getElementById("data").textContent)));

@@ -1,0 +1,244 @@
+"""Chromium drives every page of one node. Each test also fails on anything in the browser's console."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
+from tests.support import Project
+
+READ, WRITE = "a-key-that-only-reads", "a-key-that-also-writes"
+
+
+@pytest.fixture(scope="module")
+def node(browser, tmp_path_factory):
+    pipelines = PIPELINES | {"fresh": {"kind": "recommend", "model": "popular"}}
+    settings = {"pipelines": pipelines, "api_keys": {"read": [READ], "write": [WRITE]}}
+    with Project(tmp_path_factory.mktemp("console"), settings).node() as node:
+        node.http.headers["Authorization"] = f"Bearer {WRITE}"
+        node.wait_ready()
+        for name in PIPELINES:
+            send(node, name, events_of(name))
+        for name in PIPELINES:
+            node.wait_status(name, 240, lag=0)
+        yield node
+
+
+def send(node, name, events):
+    node.http.post(f"/v1/pipelines/{name}/events", json=events).raise_for_status()
+
+
+@pytest.fixture
+def visit(page, node):
+    def go(address, key=WRITE):
+        page.add_init_script(f"sessionStorage.setItem('tailrace.key', '{key}')")
+        page.goto(f"{node.url}/#/{address}")
+
+    return go
+
+
+def test_a_node_with_keys_asks_for_one_and_keeps_the_deep_link(page, node, complaints):
+    page.goto(f"{node.url}/#/pipelines/words/alerts")
+    page.get_by_label("API key").fill("not-a-key-of-this-node")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("This node does not know that key.")
+    assert "401" in complaints.pop()
+    page.get_by_label("API key").fill(READ)
+    page.keyboard.press("Enter")
+    expect(card(page, "Feed")).to_contain_text("cloud")
+    page.reload()
+    page.get_by_role("button", name="Forget key").click()
+    expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_the_overview_follows_the_stream_without_taking_the_focus(page, node, visit):
+    visit("")
+    expect(page.locator(".pipelines .badge")).to_have_text(["Healthy"] * 6)
+    button = page.get_by_role("link", name="Try it: recommend")
+    button.focus()
+    total = node.status("recommend")["events"] + 1
+    send(node, "recommend", [{"user": "ada", "item": "red-tent"}])
+    expect(card(page, "recommend").locator("dd").first).to_have_text(f"{total:,}")
+    expect(button).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page).to_have_title("recommend · Try it · Tailrace")
+
+
+def test_quality_is_drawn_beside_its_baseline_from_before_the_page_opened(page, node, visit):
+    def rates():
+        return node.http.get("/v1/pipelines/recommend/history").json()["metrics"].get("hit_rate@10", [])
+
+    before = node.wait(lambda: any(found := rates()) and found)
+    visit("pipelines/recommend?metric=hit_rate@10")
+    traces = drawn(card(page, "Quality"))
+    assert traces["Hit rate at 10"]["y"][: len(before)] == before
+    assert any(traces["Popular (baseline)"]["y"])
+
+
+def test_drift_is_marked_on_the_chart_and_its_subject_stays_text(page, visit):
+    visit("pipelines/experts")
+    quality = card(page, "Quality")
+    mark = quality.locator(".subplot.xy2 .point, .overplot .xy2 .point").first
+    mark.hover(force=True)
+    expect(quality.locator(".hoverlayer")).to_contain_text(f"Expertise shift: {MARKUP}")
+
+
+def test_alerts_are_filtered_by_type_and_lead_to_their_subject(page, visit):
+    visit("alerts")
+    expect(page.locator(".feed")).to_contain_text(f"{MARKUP} has moved")
+    page.get_by_role("link", name="Semantic change · 1").click()
+    expect(page.locator(".feed li")).to_have_count(1)
+    page.get_by_role("link", name="cloud").click()
+    expect(page.get_by_label("Word", exact=True)).to_have_value("cloud")
+    expect(page.get_by_label("Period", exact=True)).to_have_value("2000-W04")
+
+
+def test_a_dead_letter_shows_its_reason_and_its_bytes_as_text(page, node, visit):
+    visit("dead-letters")
+    expect(page.get_by_text("No dead letters")).to_be_visible()
+    # Only the model knows that this feature has been a number, so the request is accepted.
+    send(node, "predict", [{"id": "odd", "items": MARKUP}])
+    expect(page.locator(".letters strong")).to_contain_text("items")
+    expect(page.locator(".letters pre")).to_contain_text(MARKUP)
+
+
+def test_recommend_opens_with_a_list_and_an_item_leads_to_its_like(page, node, visit):
+    visit("pipelines/recommend/try")
+    items = card(page, "Recommendations").locator(".ranking a")
+    expect(items).to_have_count(10)
+    page.get_by_label("User").fill("ada")
+    page.keyboard.press("Enter")
+    expected = node.http.get("/v1/pipelines/recommend/recommendations?user=ada&n=10").json()["items"]
+    expect(items).to_have_text(expected)
+    items.filter(has_text=MARKUP).click()
+    expect(page.get_by_label("Item")).to_have_value(MARKUP)
+    similar = node.http.get(f"/v1/pipelines/recommend/similar?item={quote(MARKUP)}&n=10").json()["items"]
+    expect(card(page, "Similar items").locator(".ranking a")).to_have_text(similar)
+
+
+def test_predict_answers_for_edited_features_and_shows_the_tuner(page, node, visit):
+    visit("pipelines/predict/try")
+    features = {"distance_km": 7.5, "items": 2, MARKUP: 10, "vehicle": "van"}
+    for name, value in features.items():
+        page.get_by_label(name).fill(str(value))
+    page.get_by_label("rush_hour").select_option("true")
+    page.get_by_role("button", name="Predict").click()
+    expected = node.http.post("/v1/pipelines/predict/predict", json=features | {"rush_hour": True}).json()
+    expect(page.locator(".answer .value")).to_have_text(f"{expected['prediction']:.3g}")
+    page.reload()
+    expect(page.get_by_label("distance_km")).to_have_value("7.5")
+    rounds = node.http.get("/v1/pipelines/predict/tuning").json()["history"]
+    loss = drawn(card(page, "The tuner's path").locator("figure").last)["Loss"]
+    assert loss["y"] == [each["loss"] for each in rounds]
+
+
+def test_a_challenger_is_promoted_only_with_a_key_that_writes(page, visit, complaints):
+    page.on("dialog", lambda dialog: dialog.accept())
+    visit("pipelines/predict/try", READ)
+    page.get_by_role("button", name="Promote tree").click()
+    expect(page.get_by_role("alert")).to_have_text("This key may only read.")
+    assert "403" in complaints.pop()
+    page.evaluate("key => sessionStorage.setItem('tailrace.key', key)", WRITE)
+    page.get_by_role("button", name="Promote tree").click()
+    expect(page.get_by_role("button", name="Promote main")).to_be_visible()
+    page.get_by_role("button", name="Promote main").click()
+    expect(page.get_by_role("button", name="Promote tree")).to_be_visible()
+
+
+def test_words_opens_on_the_word_that_changed(page, visit, complaints):
+    visit("pipelines/words/try")
+    expect(page.get_by_label("Word", exact=True)).to_have_value("cloud")
+    expect(page.locator(".periods > div").filter(has_text="2000-W04").locator("a.new").nth(5)).to_be_visible()
+    likeness = drawn(card(page, "Neighbours over time"))["To the period before"]["y"]
+    assert likeness[3] < likeness[2] / 2
+    expect(page.locator(".ranking li").first).to_contain_text("cloudChanged")
+    page.get_by_label("Word", exact=True).fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator(".empty")).to_contain_text(MARKUP)
+    page.goto("about:blank")
+    assert all("404" in each for each in complaints)
+    complaints.clear()
+
+
+def test_experts_are_searched_profiled_and_browsed(page, visit):
+    visit("pipelines/experts/try")
+    found = card(page, "Find experts").locator(".ranking a")
+    expect(found.first).to_be_visible()
+    page.get_by_label("Keywords").fill("computer vision")
+    page.keyboard.press("Enter")
+    found.filter(has_text=MARKUP).click()
+    expect(page.get_by_label("Person")).to_have_value(MARKUP)
+    expect(card(page, "Profile")).to_contain_text("computer vision")
+    page.locator(".areas strong a").filter(has_text=MARKUP).click()
+    expect(page.get_by_label("Areas above")).to_contain_text(MARKUP)
+    expect(card(page, "Areas").locator(".ranking li").first).to_be_visible()
+
+
+def test_with_by_a_value_is_offered_and_each_has_its_own_model(page, visit):
+    visit("pipelines/stores/try")
+    items = card(page, "Recommendations").locator(".ranking a")
+    expect(page.get_by_label("Model for store")).to_have_value("north")
+    expect(items).to_have_text([re.compile("sledge|skates")] * 2)
+    page.get_by_role("link", name=MARKUP).click()
+    expect(items).to_have_text(["parasol"])
+    page.go_back()
+    expect(items).to_have_count(2)
+
+
+def test_an_empty_pipeline_says_what_to_do_and_opens_at_its_first_event(page, node, visit):
+    visit("pipelines/fresh/try")
+    expect(page.get_by_text("tailrace send fresh FILE")).to_be_visible()
+    send(node, "fresh", [{"user": "ben", "item": "tent"}])
+    expect(page.get_by_label("User")).to_have_value("ben")
+
+
+def test_a_node_that_goes_away_is_said_to_and_its_figures_stay(page, visit, complaints):
+    visit("")
+    expect(card(page, "words")).to_be_visible()
+    page.context.set_offline(True)
+    expect(page.get_by_text("The node does not answer.")).to_be_visible()
+    expect(card(page, "words")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.get_by_text("The node does not answer.")).to_be_hidden()
+    assert all("ERR_INTERNET_DISCONNECTED" in each for each in complaints)
+    complaints.clear()
+
+
+def test_every_page_fits_a_phone_in_the_dark(page, visit):
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit("")
+    page.get_by_label("Switch between light and dark").click()
+    tabs = [f"pipelines/{name}{tab}" for name in PIPELINES for tab in ("", "/try")]
+    for address in ["alerts", "dead-letters", "jobs", "pipelines/nobody", *tabs, ""]:
+        title = page.title()
+        page.evaluate("address => location.hash = `#/${address}`", address)
+        expect(page).not_to_have_title(title)
+        expect(page.locator(".loading")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 19, 23)")
+
+
+def test_pages_need_no_key_but_their_data_does(node):
+    def without_key(path, **headers):
+        return node.http.get(path, headers={"Authorization": "", **headers})
+
+    policy = without_key("/").headers["content-security-policy"]
+    assert "default-src 'none'; script-src 'self';" in policy
+    assert "unsafe" not in policy
+    etag = without_key("/console/main.js").headers["etag"]
+    assert without_key("/console/main.js", **{"If-None-Match": etag}).status_code == 304
+    assert without_key("/console/..%2Froutes.py").status_code == 404
+    assert [without_key(f"/v1/pipelines/words/{each}").status_code for each in ("history", "examples")] == [401, 401]
+
+
+def test_an_erased_user_is_no_longer_offered(node):
+    def offered():
+        return node.http.get("/v1/pipelines/stores/examples?by=north").json()["users"]
+
+    send(node, "stores", [{"store": "north", "user": "leaver", "item": "sledge"}])
+    node.wait(lambda: "leaver" in offered())
+    node.http.delete("/v1/pipelines/stores/users/leaver?by=north").raise_for_status()
+    node.wait_status("stores", lag=0)
+    assert offered() == ["ada"]

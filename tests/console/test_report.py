@@ -1,0 +1,64 @@
+"""`evaluate --report`, opened from its file."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
+from tests.support import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path, {"pipelines": PIPELINES})
+
+
+@pytest.fixture
+def report(page, project):
+    def write_and_open(name, events):
+        (project.folder / "<b>.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events))
+        printed = project.cli("evaluate", name, "<b>.jsonl", "--json", "--report", "report.html").stdout
+        page.goto((project.folder / "report.html").as_uri())
+        expect(page.locator(".heading")).to_contain_text("<b>.jsonl")
+        return json.loads(printed)
+
+    return write_and_open
+
+
+def test_predict_shows_its_error_with_drift_marked_its_models_and_its_rejected_rows(page, report):
+    events = [*events_of("predict"), {"id": "odd", "items": MARKUP}]
+    result = report("predict", events)
+    expect(page.locator(".tile").first).to_contain_text(f"MAE{result['metrics']['mae']:.3g}")
+    traces = drawn(card(page, "MAE"))
+    assert traces["MAE"]["x"][-1] == len(events)
+    assert len(traces["Alert"]["x"]) == sum(result["alerts"].values())
+    # The storm begins with order 1,400, and each order takes two rows.
+    assert 2780 < traces["Alert"]["x"][0] < len(events)
+    expect(card(page, "Alerts")).to_contain_text(MARKUP)
+    expect(card(page, "Models and baselines")).to_contain_text("tree")
+    assert drawn(card(page, "The tuner's path"))
+    expect(card(page, "Rejected rows").locator("td").first).to_have_text(f"{len(events):,}")
+
+
+def test_words_shows_the_last_periods_changes(page, report):
+    report("words", events_of("words")[:1600])
+    expect(card(page, "Changed most in 2000-W04").locator("li").first).to_contain_text("cloud")
+    assert drawn(card(page, "Words held"))["Alert"]["x"] == [1600]
+
+
+def test_experts_shows_its_areas(page, report):
+    report("experts", events_of("experts"))
+    expect(card(page, "Areas")).to_contain_text(f"{MARKUP} astronomy")
+
+
+def test_with_by_the_models_are_pooled(page, report):
+    report("stores", events_of("stores") * 20)
+    assert drawn(card(page, "Hit rate at 20"))["Popular (baseline)"]["y"][-1] > 0.9
+
+
+def test_the_report_may_not_overwrite_the_input(project):
+    events = project.folder / "events.jsonl"
+    events.write_text('{"text": "kept"}\n')
+    assert project.cli("evaluate", "words", events, "--report", events, check=False).returncode == 2
+    assert events.read_text() == '{"text": "kept"}\n'
