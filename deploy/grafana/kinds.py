@@ -1,0 +1,160 @@
+"""A dashboard for each kind: what is particular to it, above what every pipeline has."""
+
+from grafana_foundation_sdk.builders.dashboard import Dashboard
+
+from deploy.grafana.panels import Panel, Section, board, chart, dashed, figure, logarithmic
+from deploy.grafana.queries import increase, lag, level, quality, quantile, rate
+from tailrace_services.api.metrics import Metric
+
+# A kind reports a baseline's figure as BASELINE_METRIC, beside the model's METRIC.
+_BASELINES = r".+_(hit_rate@\d+|rmse|mae|accuracy)"
+
+
+def recommend() -> Dashboard:
+    hit_rate = "How often the next item was in the list made just before it"
+    figures = [
+        figure("Hit rate at 20", f"{hit_rate}, lately.", "percentunit", quality("hit_rate@20", "window")),
+        figure(
+            "Popular items' hit rate",
+            "The same for a list of popular items, which the model should beat.",
+            "percentunit",
+            quality("popular_hit_rate@20", "window"),
+        ),
+        _held("users", "Users that the model holds, up to `max_users`."),
+        _held("items", "Items that the model holds, up to `max_items`."),
+    ]
+    rates = [
+        _quality(f"Hit rate at {cutoff}", f"{hit_rate}, lately.", "percentunit", f"hit_rate@{cutoff}")
+        for cutoff in (1, 10, 20)
+    ]
+    others = [
+        _quality("Coverage", "The share of the items that recent lists hold.", "percentunit", "coverage"),
+        _tuned("Only an ISGD model with `tune` has any."),
+        _counts("Evictions", "Entries dropped at a cap, a second. Evicted users start anew.", "evicted_.+"),
+    ]
+    return _kind_board("recommend", "Hit rates beside those of popular items.", [figures, rates, others])
+
+
+def predict() -> Dashboard:
+    figures = [
+        figure("Labels", "Learned in the time shown.", "short", increase(Metric.MODEL_COUNTS, 'type="labels"')),
+        _held("waiting_predictions", "Predictions whose label has not come yet."),
+        _held("features", "Features that the model knows, up to `max_features`."),
+        figure(
+            "Model restarts",
+            "Models that diverged and started afresh in the time shown.",
+            "short",
+            increase(Metric.MODEL_COUNTS, 'type="model_restarts"'),
+            red_from=1,
+        ),
+    ]
+    lately = "of the published predictions on the latest labels"
+    errors = [
+        _quality("RMSE", f"The root mean squared error {lately}.", "short", "rmse").no_value("For regression only"),
+        _quality("MAE", f"The mean absolute error {lately}.", "short", "mae").no_value("For regression only"),
+        _quality("Accuracy", f"The accuracy {lately}.", "percentunit", "accuracy").no_value("For classification only"),
+    ]
+    others = [
+        _tuned("They are the live model's. A River model has them only with `tune`."),
+        _counts("Labels", "What became of labels sent apart from their events, a second.", ".+_labels"),
+        _counts(
+            "Lost predictions", "Predictions that were withheld, or never got a label, a second.", ".+_predictions"
+        ),
+    ]
+    return _kind_board("predict", "Live error, the tuner's path, and how labels arrive.", [figures, errors, others])
+
+
+def words() -> Dashboard:
+    figures = [
+        _alerts("Changes of meaning", "Words reported in the time shown.", "semantic_change"),
+        _held("words", "Words in the vocabulary."),
+        _held("periods", "Closed periods that can be queried."),
+        _held("open_periods", "Periods that still take documents."),
+    ]
+    charts = [
+        _counts("Tokens", "Read a second, and those among them that were copies of other text.", "(copied_)?tokens"),
+        _counts(
+            "Documents out of period",
+            "Documents whose period had closed, or lay far from the rest, a second.",
+            ".+_documents",
+        ),
+        _counts("Evictions", "Words dropped from a full vocabulary, a second.", "evicted_words"),
+    ]
+    return _kind_board("words", "The vocabulary, its periods, and changes of meaning.", [figures, charts])
+
+
+def experts() -> Dashboard:
+    figures = [
+        _alerts("Shifts of expertise", "Authors reported to have changed area in the time shown.", "expertise_shift"),
+        _held("publications", "Publications held, up to `max_publications`."),
+        _held("authors", "Authors of those publications."),
+        _held("areas", "Areas, on all levels of the hierarchy."),
+    ]
+    charts = [
+        chart(
+            "Modularity",
+            "How cleanly the areas divide the network. Random areas would score 0.",
+            "short",
+            {"modularity": quality("modularity", "stream")},
+        ),
+        chart(
+            "Refinements",
+            "How often the hierarchy has been worked over.",
+            "short",
+            {"refinements": level(Metric.MODEL_COUNTS, 'type="refinements"')},
+        ),
+        _counts(
+            "Publications gone", "Replaced, withdrawn, or evicted at the cap, a second.", "replaced|removed|evicted"
+        ),
+    ]
+    return _kind_board("experts", "The network, its areas, and authors who move.", [figures, charts])
+
+
+def _kind_board(kind: str, about: str, model: Section) -> Dashboard:
+    flow = [
+        chart(
+            "Records",
+            "Committed a second.",
+            "cps",
+            {"learned": rate(Metric.EVENTS), "rejected": rate(Metric.REJECTED)},
+        ),
+        chart("Lag", "Input offsets that are not yet committed.", "short", {"lag": lag()}),
+        chart(
+            "Event to commit",
+            "From a record's timestamp to its commit.",
+            "s",
+            {f"p{share * 100:.0f}": quantile(share, Metric.LATENCY, "pipeline") for share in (0.5, 0.99)},
+        ),
+    ]
+    state = [
+        chart("Tables", "Entries in each table. All have a cap.", "short", {"{{table}}": level(Metric.SIZE)}),
+        chart(
+            "Snapshot size",
+            "The stored size of the pipeline's models.",
+            "bytes",
+            {"shard {{shard}}": level(Metric.SNAPSHOT_SIZE)},
+        ),
+    ]
+    return board(kind, about, {"Model": model, "Stream and state": [flow, state]})
+
+
+def _held(table: str, about: str) -> Panel:
+    return figure(table.replace("_", " ").capitalize(), about, "short", level(Metric.SIZE, f'table="{table}"'))
+
+
+def _alerts(title: str, about: str, alert_type: str) -> Panel:
+    return figure(title, about, "short", increase(Metric.ALERTS, f'type="{alert_type}"'))
+
+
+def _counts(title: str, about: str, types: str) -> Panel:
+    return chart(title, about, "cps", {"{{type}}": rate(Metric.MODEL_COUNTS, f'type=~"{types}"')})
+
+
+def _quality(title: str, about: str, unit: str, metric: str) -> Panel:
+    return dashed(chart(title, about, unit, {"{{metric}}": quality(f"(.+_)?{metric}", "window")}), _BASELINES)
+
+
+def _tuned(note: str) -> Panel:
+    about = f"The values that the tuner has put to use. {note}"
+    panel = chart("Tuned settings", about, "none", {"{{setting}}": level(Metric.TUNED)})
+    return logarithmic(panel).no_value("Nothing is tuned")
