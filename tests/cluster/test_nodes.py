@@ -31,7 +31,12 @@ def s3(tmp_path):
     options += [f"-{name}.port.grpc={free_port()}" for name in ports]
     (data := tmp_path / "weed").mkdir()
     command = [require("weed"), "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={data}", *options]
-    command += ["-master.volumeSizeLimitMB=16", "-master.raftHashicorp", "-master.telemetry=false", "-s3.port.iceberg=0"]
+    command += [
+        "-master.volumeSizeLimitMB=16",
+        "-master.raftHashicorp",
+        "-master.telemetry=false",
+        "-s3.port.iceberg=0",
+    ]
     with subprocess.Popen(command, cwd=data, stderr=subprocess.DEVNULL) as server:
         try:
             endpoint = f"http://127.0.0.1:{ports['s3']}"

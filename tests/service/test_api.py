@@ -1,10 +1,11 @@
 import contextlib
 import json
 import socket
+from urllib.parse import urlencode
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis.errors import Unsatisfiable
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.checks import load_all_checks
@@ -167,6 +168,8 @@ def test_schemathesis_finds_no_server_error(node):
             @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
             @given(case=operation.as_strategy(generation_mode=mode))
             def attempt(case):
+                # The server closes the connection on a request line this long.
+                assume(len(urlencode(case.query or {}, doseq=True, errors="replace")) < 50_000)
                 tried.append(case.call_and_validate(node.url, headers=dict(node.http.headers), checks=checks))
 
             with contextlib.suppress(Unsatisfiable):

@@ -34,6 +34,7 @@ NodeRole = Literal["all", "learn", "serve"]
 
 _WATCH_SECONDS = 2
 _STORE_WATCH_SECONDS = 10
+_SHARING_WATCH_SECONDS = 300
 _LAG_SECONDS = 1
 
 
@@ -75,7 +76,14 @@ class Node:
         if self.stopping.is_set():
             return
         self.started = True
-        for watch in (self.alerts.run, self.dead_letters.run, self.jobs.run, self._watch_broker, self._watch_store):
+        for watch in (
+            self.alerts.run,
+            self.dead_letters.run,
+            self.jobs.run,
+            self._watch_broker,
+            self._watch_store,
+            self._watch_sharing,
+        ):
             threading.Thread(target=watch, args=(self.stopping,), daemon=True).start()
         leaving = None
         if self._role != "serve":
@@ -161,13 +169,17 @@ class Node:
                     for shard in range(len(supervisors))
                     for newest in self.store.snapshots(name, shard)[:1]
                 }
+            stopping.wait(_STORE_WATCH_SECONDS)
+
+    def _watch_sharing(self, stopping: threading.Event) -> None:
+        """Nodes that start at the same moment do not see each other at start-up, and a store can be wiped."""
+        pause = _STORE_WATCH_SECONDS
+        while not stopping.wait(pause):
             with contextlib.suppress(TailraceError):
-                if self._name not in self.store.nodes() and not stopping.is_set():
-                    self.store.announce(self._name)
-                # Nodes that start at the same moment do not see each other at start-up.
+                self.store.announce(self._name)
                 if others := startup.strangers(self.broker, self.store, self.settings):
                     self._complain("sharing", startup.unshared_store(self.store, others))
-            stopping.wait(_STORE_WATCH_SECONDS)
+                pause = _SHARING_WATCH_SECONDS
 
     async def query(self, pipeline: Pipeline, handler: str, params: Params, by: str | None) -> Any:
         shard = 0 if by is None else pipeline.shard_of(by)

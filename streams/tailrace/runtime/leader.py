@@ -161,6 +161,7 @@ class Leader:
     def snapshot(self) -> None:
         shard = self._shard
         if shard.replay_seconds and (fingerprint := self._snapshots.write(shard, self._gate)) is not None:
+            shard.refresh_report(self._gate, at_any_cost=True)
             self._commit(Entry(shard.cursors, shard.totals, digest=fingerprint))
             self._snapshots.tidy(shard)
 

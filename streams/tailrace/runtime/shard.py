@@ -60,14 +60,14 @@ class Shard:
     stale_report: bool = True
     _next_report: float = 0.0
 
-    def refresh_report(self, gate: Gate) -> bool:
+    def refresh_report(self, gate: Gate, at_any_cost: bool = False) -> bool:
         """Bring `report` up to date, unless that would take more than a small share of the time."""
-        began = time.monotonic()
-        if not self.stale_report or began < self._next_report:
+        if not self.stale_report or (time.monotonic() < self._next_report and not at_any_cost):
             return False
+        began = time.thread_time()
         with gate.exclusive():
             self.report = self.models.report()
         self.stale_report = False
-        if (cost := time.monotonic() - began) > 0.002:
-            self._next_report = began + cost / _REPORT_SHARE
+        if (cost := time.thread_time() - began) > 0.002:
+            self._next_report = time.monotonic() + cost / _REPORT_SHARE
         return True

@@ -1,12 +1,13 @@
 """Topics, offsets and groups, through the admin client."""
 
+import contextlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -17,6 +18,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, Resou
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from tailrace.brokers.base import Broker, OnAssignment, Reader, Refused, TopicInfo, TopicSpec, Unreachable, Writer
+from tailrace.brokers.kafka.census import members_of
 from tailrace.brokers.kafka.clients import TIMEOUT, Clients
 from tailrace.brokers.kafka.membership import Membership
 from tailrace.brokers.kafka.reader import KafkaReader
@@ -30,7 +32,9 @@ _Result = TypeVar("_Result")
 class KafkaBroker(Broker):
     def __init__(self, settings: Mapping[str, Any], prefix: str) -> None:
         self._clients = Clients(settings)
+        self._settings = settings
         self._prefix = prefix
+        self._mirrors: dict[str, Consumer] = {}
         # By default, a partition that was just added would be unknown to this client for 15 minutes.
         self._admin = self._clients.make(AdminClient, {}, {"metadata.max.age.ms": 500})
         self.description = f"Kafka at {self._clients.address}"
@@ -95,9 +99,12 @@ class KafkaBroker(Broker):
         return KafkaWriter(self._clients, name)
 
     def mirror(self, group: str, offsets: Offsets) -> None:
-        positions = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
-        request = ConsumerGroupTopicPartitions(group, positions)
-        self._admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT)
+        # A consumer that never joins the group, because the admin client's request can abort the process: see `census`.
+        if group not in self._mirrors:
+            self._mirrors[group] = self._clients.make(Consumer, {}, {"group.id": group, "enable.auto.commit": False})
+        with contextlib.suppress(KafkaException):
+            self._mirrors[group].commit(offsets=[TopicPartition(*key, offset) for key, offset in offsets.items()])
+            self._mirrors[group].consume(100, 0)  # Empties its queue of errors.
 
     def take_part(
         self, group: str, node: str, topics: Collection[str], on_change: OnAssignment, leave: Callable[[], bool]
@@ -105,12 +112,17 @@ class KafkaBroker(Broker):
         Membership(self._clients, group, node, topics, on_change).run(leave)
 
     def members(self, group: str) -> dict[str, frozenset[Partition]]:
+        return members_of(group, self._settings)
+
+    def describe_group(self, group: str) -> dict[str, list[Partition]]:
+        """Only `census` may call this."""
+
         def describe() -> dict[str, Any]:
             futures = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
             return self._results(futures, KafkaError.GROUP_ID_NOT_FOUND)
 
         return {
-            member.client_id: frozenset((each.topic, each.partition) for each in member.assignment.topic_partitions)
+            member.client_id: [(each.topic, each.partition) for each in member.assignment.topic_partitions]
             for description in _patiently(describe).values()
             for member in description.members
         }
@@ -133,7 +145,8 @@ class KafkaBroker(Broker):
         return results
 
     def close(self) -> None:
-        """The admin client stops when it is collected."""
+        while self._mirrors:
+            self._mirrors.popitem()[1].close()
 
 
 def _patiently(request: Callable[[], _Result]) -> _Result:
