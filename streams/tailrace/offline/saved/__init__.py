@@ -2,7 +2,7 @@
 
 from tailrace.offline.saved.encoding import Encoding, Feature
 from tailrace.offline.saved.model import SavedModel
-from tailrace.offline.saved.parts import Chain, Columns, Kernel, Linear, Logistic, Part, Rules, Sum, Trees
+from tailrace.offline.saved.parts import Chain, Columns, Kernel, Linear, Logistic, Part, Rules, Softmax, Sum, Trees
 
 __all__ = [
     "Chain",
@@ -15,6 +15,7 @@ __all__ = [
     "Part",
     "Rules",
     "SavedModel",
+    "Softmax",
     "Sum",
     "Trees",
 ]

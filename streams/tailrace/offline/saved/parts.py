@@ -55,6 +55,15 @@ class Logistic(Part):
 
 
 @dataclass(frozen=True)
+class Softmax(Part):
+    """Turns a score for each class into probabilities."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        powers = np.exp(rows - rows.max(axis=1, keepdims=True))
+        return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
 class Columns(Part):
     indexes: Indexes
 
