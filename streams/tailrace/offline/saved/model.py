@@ -2,7 +2,9 @@
 
 import dataclasses
 import io
+import math
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,15 +56,29 @@ class SavedModel:
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Raise `BadFile` unless the folder holds a model that works."""
+        return cls.from_files(*cls.read_files(folder))
+
+    @staticmethod
+    def read_files(folder: Path, most_bytes: float = math.inf) -> list[bytes]:
         if not (folder / _STRUCTURE).is_file():
-            why = "its job trains no row-wise model" if (folder / "result.json").exists() else "it is no job's output"
-            raise BadFile(f"{folder} has no {_STRUCTURE}: {why if folder.is_dir() else 'there is no such folder'}")
+            why = "its job trains no row-wise model" if (folder / "result.json").exists() else "no job wrote it"
+            raise BadFile(f"it has no {_STRUCTURE}: {why}" if folder.is_dir() else "there is no such folder")
+        paths = [folder / _STRUCTURE, folder / _ARRAYS]
         try:
-            arrays = dict(np.load(io.BytesIO((folder / _ARRAYS).read_bytes()), allow_pickle=False))
-            model = cls.from_state({"structure": (folder / _STRUCTURE).read_bytes(), "arrays": arrays})
+            if sum(path.stat().st_size for path in paths) > most_bytes:
+                raise BadFile(f"its model is larger than {most_bytes:,} bytes; train a smaller one")
+            return [path.read_bytes() for path in paths]
+        except OSError as error:
+            raise BadFile(f"its model cannot be read: {error}") from None
+
+    @classmethod
+    def from_files(cls, structure: bytes, arrays: bytes) -> Self:
+        try:
+            loaded = dict(np.load(io.BytesIO(arrays), allow_pickle=False))
+            model = cls.from_state({"structure": structure, "arrays": loaded})
             model.predict_one({})
-        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
-            raise BadFile(f"The model in {folder} cannot be opened: {error}") from None
+        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise BadFile(f"its model cannot be opened: {error}") from None
         return model
 
 
