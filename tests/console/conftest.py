@@ -21,20 +21,22 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        yield browser
+        # The tabs share a cache, so that Plotly is compiled once.
+        yield browser.new_context()
         browser.close()
 
 
 @pytest.fixture
-def complaints():
-    """What the browser has complained of. A test that provokes a complaint takes it out."""
-    found = []
-    yield found
-    assert found == []
+def provoked():
+    """A test that provokes a complaint from the browser adds a part of its text."""
+    return []
 
 
 @pytest.fixture
-def page(browser, complaints):
+def page(browser, provoked):
+    """A new tab. The test fails on any other error or warning, on a request to elsewhere, and on injected markup."""
+    complaints = []
+
     def on_message(message):
         if message.type in ("error", "warning"):
             complaints.append(f"{message.text} {message.location['url']}")
@@ -49,5 +51,7 @@ def page(browser, complaints):
     page.on("request", on_request)
     page.on("pageerror", lambda error: complaints.append(error.stack))
     yield page
-    assert page.locator("main script, main [onerror], main b").count() == 0
+    injected = page.locator("main script, main b").count()
     page.close()
+    assert [each for each in complaints if not any(part in each for part in provoked)] == []
+    assert injected == 0

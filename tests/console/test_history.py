@@ -32,7 +32,7 @@ def test_a_history_with_no_sample_is_empty():
 @given(st.integers(0, 20_000))
 def test_a_file_of_any_length_is_sampled_evenly_to_its_last_row(length):
     processor = Feed({"kind": "recommend", "model": "popular"}).processor
-    recording, rows = Recording(), [Row(1, object(), b"")] * length
+    recording, rows = Recording(), [Row(1, object(), None, None, bytes)] * length
     assert list(recording.watch(rows, processor)) == rows
     sampled = recording.findings(processor.models)["rows"]
     assert sampled[-1] == length

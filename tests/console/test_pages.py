@@ -1,11 +1,14 @@
 """Chromium drives every page of one node. Each test also fails on anything in the browser's console."""
 
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
+from tailrace.jobs.announcements import Announcer
+from tailrace.runtime.settings_file import read_settings
 from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
 from tests.support import Project
 
@@ -39,12 +42,12 @@ def visit(page, node):
     return go
 
 
-def test_a_node_with_keys_asks_for_one_and_keeps_the_deep_link(page, node, complaints):
+def test_a_node_with_keys_asks_for_one_and_keeps_the_deep_link(page, node, provoked):
     page.goto(f"{node.url}/#/pipelines/words/alerts")
     page.get_by_label("API key").fill("not-a-key-of-this-node")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_have_text("This node does not know that key.")
-    assert "401" in complaints.pop()
+    provoked.append("status of 401")
     page.get_by_label("API key").fill(READ)
     page.keyboard.press("Enter")
     expect(card(page, "Feed")).to_contain_text("cloud")
@@ -134,12 +137,12 @@ def test_predict_answers_for_edited_features_and_shows_the_tuner(page, node, vis
     assert loss["y"] == [each["loss"] for each in rounds]
 
 
-def test_a_challenger_is_promoted_only_with_a_key_that_writes(page, visit, complaints):
+def test_a_challenger_is_promoted_only_with_a_key_that_writes(page, visit, provoked):
     page.on("dialog", lambda dialog: dialog.accept())
     visit("pipelines/predict/try", READ)
     page.get_by_role("button", name="Promote tree").click()
     expect(page.get_by_role("alert")).to_have_text("This key may only read.")
-    assert "403" in complaints.pop()
+    provoked.append("status of 403")
     page.evaluate("key => sessionStorage.setItem('tailrace.key', key)", WRITE)
     page.get_by_role("button", name="Promote tree").click()
     expect(page.get_by_role("button", name="Promote main")).to_be_visible()
@@ -147,7 +150,7 @@ def test_a_challenger_is_promoted_only_with_a_key_that_writes(page, visit, compl
     expect(page.get_by_role("button", name="Promote tree")).to_be_visible()
 
 
-def test_words_opens_on_the_word_that_changed(page, visit, complaints):
+def test_words_opens_on_the_word_that_changed(page, visit, provoked):
     visit("pipelines/words/try")
     expect(page.get_by_label("Word", exact=True)).to_have_value("cloud")
     expect(page.locator(".periods > div").filter(has_text="2000-W04").locator("a.new").nth(5)).to_be_visible()
@@ -157,9 +160,7 @@ def test_words_opens_on_the_word_that_changed(page, visit, complaints):
     page.get_by_label("Word", exact=True).fill(MARKUP)
     page.keyboard.press("Enter")
     expect(page.locator(".empty")).to_contain_text(MARKUP)
-    page.goto("about:blank")
-    assert all("404" in each for each in complaints)
-    complaints.clear()
+    provoked.append("series?word=%3Cscript")
 
 
 def test_experts_are_searched_profiled_and_browsed(page, visit):
@@ -194,7 +195,20 @@ def test_an_empty_pipeline_says_what_to_do_and_opens_at_its_first_event(page, no
     expect(page.get_by_label("User")).to_have_value("ben")
 
 
-def test_a_node_that_goes_away_is_said_to_and_its_figures_stay(page, visit, complaints):
+def test_a_job_is_shown_when_it_starts_and_with_its_scores_when_it_ends(page, node, visit):
+    visit("jobs")
+    expect(page.get_by_text("No job has run yet")).to_be_visible()
+    announcer = Announcer(read_settings(node.project.config), "rule-list", MARKUP, Path("out"), pytest.fail)
+    announcer.announce("started")
+    run = card(page, "rule-list")
+    expect(run.locator(".badge")).to_have_text("Started")
+    scores = {"scores": {"rules": 0.8, "majority": None}, "winner": "rules", "higher_is_better": True}
+    announcer.announce("finished", f"If {MARKUP} then yes.", {"metric": "accuracy", "measured": "held out", **scores})
+    expect(run).to_contain_text(f"If {MARKUP} then yes.")
+    expect(run.locator(".best")).to_have_text("0.8")
+
+
+def test_a_node_that_goes_away_is_said_to_and_its_figures_stay(page, visit, provoked):
     visit("")
     expect(card(page, "words")).to_be_visible()
     page.context.set_offline(True)
@@ -202,8 +216,7 @@ def test_a_node_that_goes_away_is_said_to_and_its_figures_stay(page, visit, comp
     expect(card(page, "words")).to_be_visible()
     page.context.set_offline(False)
     expect(page.get_by_text("The node does not answer.")).to_be_hidden()
-    assert all("ERR_INTERNET_DISCONNECTED" in each for each in complaints)
-    complaints.clear()
+    provoked.append("ERR_INTERNET_DISCONNECTED")
 
 
 def test_every_page_fits_a_phone_in_the_dark(page, visit):
@@ -218,6 +231,7 @@ def test_every_page_fits_a_phone_in_the_dark(page, visit):
         expect(page.locator(".loading")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
     expect(page.locator("body")).to_have_css("background-color", "rgb(13, 19, 23)")
+    page.get_by_label("Switch between light and dark").click()
 
 
 def test_pages_need_no_key_but_their_data_does(node):

@@ -90,8 +90,7 @@ class Chart extends HTMLElement {
   /** Called by `morph` with the chart that is to be shown in this one's place. */
   takeOver(next) {
     this.plot = next.plot;
-    // Drawing would take away the label under the pointer.
-    if (!this.matches(":hover") || matchMedia("(hover: none)").matches) this.#draw();
+    this.#draw();
   }
 }
 

@@ -4,10 +4,10 @@ import { figure, percent, sentence } from "./format.js";
 
 const HEADLINES = ["hit_rate@20", "accuracy", "mae", "modularity"];
 const MEANINGS = [
-  [/^hit_rate@/, "How often the next item was in the list, judged before it was learned. Higher is better."],
-  [/^accuracy$/, "How often the class was right, judged before the label was learned. Higher is better."],
-  [/^mae$/, "Mean absolute error, judged before the label was learned. Lower is better."],
-  [/^rmse$/, "Root mean squared error, judged before the label was learned. Lower is better."],
+  [/^hit_rate@/, "How often the next item was in the list, over recent events."],
+  [/^accuracy$/, "How often the class was right, over recent labels."],
+  [/^mae$/, "Mean absolute error over recent labels. Lower is better."],
+  [/^rmse$/, "Root mean squared error over recent labels. Lower is better."],
   [/^coverage$/, "The share of the available items that appear in some list."],
   [/^modularity$/, "How cleanly the areas divide the work. Higher is better."],
 ];

@@ -12,7 +12,7 @@ import { qualityChart, trendChart } from "./views/trends.js";
 import { tuningCard } from "./views/tuning.js";
 
 const ALERTS_UNFOLDED = 10;
-const ROW_SCALE = { fixedrange: false, hoverformat: ",", title: { text: "Rows read" } };
+const ROW_SCALE = { fixedrange: false, hoverformat: ",", title: { text: "Rows read", font: { size: 12 } } };
 
 const rowOf = (alert) => alert.input.offset + 1;
 const firstOf = (shown, total) => shown < total && `The first ${count(shown)} of ${count(total)}.`;
@@ -29,7 +29,7 @@ function trendCards({ rows, metrics, sizes, alerts }) {
   const marks = alerts.map((alert) => ({ ...alert, x: Math.min(rowOf(alert), rows.at(-1)) }));
   const series = { x: rows, metrics, marks, scale: ROW_SCALE };
   const quality = (measure, size) =>
-    card({ title: metricLabel(measure.name), note: metricMeaning(measure.name) }, qualityChart(measure, series, size));
+    card({ title: metricLabel(measure.name), note: size && metricMeaning(measure.name) }, qualityChart(measure, series, size));
   const [headline, ...others] = measures(Object.keys(metrics));
   if (headline) return [quality(headline, "large"), others.length > 0 && h(".multiples", others.map((each) => quality(each)))];
   const [name, y] = Object.entries(sizes)[0];

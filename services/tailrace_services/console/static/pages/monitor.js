@@ -11,6 +11,7 @@ import { qualityChart, trendChart } from "../views/trends.js";
 import { liveAlertList } from "./alerts.js";
 
 const SPANS = new Map([["15m", 900], ["1h", 3600], ["24h", 86400]]);
+const PACE = "Events a second";
 const ALERTS_MARKED = 200;
 const ALERTS_LISTED = 4;
 const SECONDS_SHOWN_UP_TO_MS = 420_000;
@@ -28,15 +29,13 @@ export function monitorPage(visit, name) {
     const pace = rates(history);
     const series = seriesOf(history, alerts);
     const spans = choices("Time span", [...SPANS.keys()].map((each) => [each, withParams({ span: each }), each === span]));
-    const paceCard = (marks, aside) => trendCard({ title: "Events a second", aside }, pace, { ...series, marks });
+    const unmarked = { ...series, marks: [] };
+    const lagCard = trendCard({ title: "Lag, in records" }, history.lag, unmarked);
     return [
       summary(status, measure, pace.at(-1)),
-      measure && qualityCard(measure, all, series, spans),
-      h(
-        measure ? ".columns" : ".stack",
-        measure ? paceCard([]) : paceCard(series.marks, spans),
-        trendCard({ title: "Lag, in records" }, history.lag, { ...series, marks: [] }),
-      ),
+      measure
+        ? [qualityCard(measure, all, series, spans), h(".columns", trendCard({ title: PACE }, pace, unmarked), lagCard)]
+        : [trendCard({ title: PACE, aside: spans }, pace, series, "large"), lagCard],
       card(
         { title: "Latest alerts", aside: h("a", { href: pipelineLink(name, "alerts") }, "All alerts") },
         liveAlertList(alerts.slice(-ALERTS_LISTED)),
@@ -79,10 +78,10 @@ function qualityCard(measure, all, series, spans) {
   );
 }
 
-function trendCard(head, y, series) {
+function trendCard(head, y, series, size) {
   const drawable = y.some((value) => value != null);
   const format = y.some((value) => value > 4) ? {} : { range: [0, 4], dtick: 1 };
-  return card(head, drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }) : collecting());
+  return card(head, drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }, size) : collecting());
 }
 
 function shardsCard(shards) {

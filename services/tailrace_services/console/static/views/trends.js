@@ -19,7 +19,7 @@ export function trendChart(description, lines, { x, marks = [], scale, format },
   const plot = (colours) => ({
     data: [...lines.map((line, index) => lineTrace(x, line, index, colours)), markTrace(marks, colours)],
     layout: {
-      showlegend: lines.length > 1 || marks.length > 0,
+      showlegend: size === "large" && (lines.length > 1 || marks.length > 0),
       xaxis: axis(colours, { showgrid: false, tickangle: 0, ...spikes(colours), ...extent(x), ...scale }),
       yaxis: axis(colours, { rangemode: "tozero", nticks: 6, hoverformat: ",.1~f", ...format }),
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
