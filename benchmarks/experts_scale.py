@@ -50,7 +50,8 @@ def measure_pauses() -> None:
 
 def measure_queries() -> None:
     asked = [event for event in publications(400, seed=2) if event["keywords"]]
-    authors = [event["authors"][0] for event in itertools.islice(publications(LARGE), len(asked))]
+    learned = [event for event in itertools.islice(publications(LARGE), 400) if event["keywords"]]
+    authors = [event["authors"][0] for event in learned]
     with running_node(DEFAULTS) as (project, node):
         project.cli("send", "p", write_events(project.folder / "events.jsonl", publications(LARGE)), "--history")
         node.wait_status("p", seconds=900, events=LARGE)
@@ -61,7 +62,7 @@ def measure_queries() -> None:
             "120 words of text": [{"text": f"{text} plus several unknown words"} for text in abstracts],
             "area": [{"area": next(areas)} for _ in asked],
         }
-        outsiders = ([f"{keyword}x" for keyword in event["keywords"]] for event in asked)
+        outsiders = ([f"{keyword}x" for keyword in event["keywords"]] for event in learned)
         requests = {
             f"POST /experts, {name}": [(f"{ROUTES}/experts", b) for b in bodies] for name, bodies in searches.items()
         }
