@@ -64,8 +64,8 @@ class Cluster:
         done = threading.Event()
 
         def load() -> None:
-            while not done.wait(2 / _EVENTS_A_SECOND):
-                self.send(2)
+            while not done.wait(5 / _EVENTS_A_SECOND):
+                self.send(5)
 
         thread = threading.Thread(target=load)
         thread.start()

@@ -1,9 +1,11 @@
 """Several nodes on Apache Kafka."""
 
+import json
 import subprocess
 
 import httpx
 import pytest
+import s3fs
 
 from benchmarks.faults.cluster import drill
 from deploy.kafka.broker import free_port
@@ -37,11 +39,20 @@ def s3(tmp_path):
         "-master.telemetry=false",
         "-s3.port.iceberg=0",
     ]
-    with subprocess.Popen(command, cwd=data, stderr=subprocess.DEVNULL) as server:
+    login = {"accessKey": "tailrace", "secretKey": "a-secret-for-tests"}
+    (data / "s3.json").write_text(
+        json.dumps({"identities": [{"name": "t", "credentials": [login], "actions": ["Admin"]}]})
+    )
+    storage = {
+        "endpoint_url": f"http://127.0.0.1:{ports['s3']}",
+        "key": login["accessKey"],
+        "secret": login["secretKey"],
+    }
+    with subprocess.Popen([*command, "-s3.config=s3.json"], cwd=data, stderr=subprocess.DEVNULL) as server:
         try:
-            endpoint = f"http://127.0.0.1:{ports['s3']}"
-            wait_for(lambda: httpx.put(f"{endpoint}/state", trust_env=False).is_success)
-            yield {"endpoint_url": endpoint, "anon": True}
+            wait_for(lambda: httpx.get(storage["endpoint_url"], trust_env=False).status_code == 403)
+            s3fs.S3FileSystem(**storage).mkdir("state")
+            yield storage
         finally:
             server.kill()
 

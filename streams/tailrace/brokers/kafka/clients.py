@@ -1,5 +1,6 @@
 """Makes librdkafka clients from the user's settings, and explains their failures."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from tailrace.core.errors import SettingsError, TailraceError
 
 TIMEOUT = 5.0
 
+_SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 _OURS = {
     "auto.offset.reset",
     "enable.auto.commit",
@@ -54,7 +56,7 @@ class Clients:
         shared = {
             "client.id": "tailrace",
             # librdkafka would print every failed attempt to connect. `explain` says it once.
-            "log_level": 7 if "debug" in self._settings else 0,
+            **({} if "debug" in self._settings else {"log_level": 0, "logger": _SILENT}),
             "reconnect.backoff.max.ms": 1000,
             "socket.nagle.disable": True,
             "allow.auto.create.topics": False,
