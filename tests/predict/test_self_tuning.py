@@ -88,7 +88,7 @@ def test_tuning_stays_within_its_budget():
         (tree.HoeffdingTreeRegressor(), "HoeffdingTreeRegressor.leaf_model.optimizer.lr", Log(1e-4, 0.1)),
         (tree.HoeffdingTreeClassifier(), "delta", Log(1e-9, 0.1)),
         (tree.HoeffdingTreeClassifier(), "tau", Real(0.01, 0.3)),
-        (rules.AMRules(), "delta", Log(1e-9, 0.1)),
+        (rules.AMRules(), "n_min", Integer(20, 500, log=True)),
         (rules.AMRules(), "pred_model.optimizer.lr", Log(1e-4, 0.1)),
     ],
 )
