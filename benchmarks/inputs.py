@@ -93,6 +93,8 @@ def measure_refusals(folder: Path) -> None:
     for name, event in events.items():
         refusal(f"record: {name}", partial(read, Record("t", 0, 0, 0, None, event)))
     refusal("request: 64 MiB", partial(read_body, events["64 MiB event"], Limits()))
+    refusal("request: 8 million empty objects", partial(read_body, b"{}" * 8_000_000, Limits()))
+    refusal("request: 8 million numbers", partial(read_body, b"[{}" + b",1" * 8_000_000 + b"]", Limits()))
     refusal("request: nested 15 million deep", partial(read_body, b'{"x":' + b"[" * 15_000_000, Limits()))
     endless = gzip.compress(b"a" * 64 * MIB) * 64
     files = {f"JSON Lines: {name}": event for name, event in events.items()}

@@ -197,6 +197,8 @@ def test_every_form_of_a_body_gives_the_same_events(events):
     ("body", "message"),
     [
         (b" ", "expected a JSON object"),
+        (b'[{"a": 1}, 2]', "every event must be a JSON object"),
+        pytest.param(b"{}" * 2_000_000, "more than 1,048,576 objects", id="many-objects"),
         (b"user=1&item=2", "expected a JSON object"),
         (b"[1, 2]", "expected a JSON object"),
         (b'{"x": 1}\n{"x": }\n{"x": 3}', "line 2"),

@@ -129,6 +129,13 @@ def _text(data: bytes | None) -> str | None:
         return None
 
 
+class _AnyObject(msgspec.Struct, gc=False):
+    pass
+
+
+_SMALLEST_EVENT = 16
+_only_objects_in_array = msgspec.json.Decoder(list[_AnyObject]).decode
+_only_objects_in_series = msgspec.json.Decoder(_AnyObject).decode_lines
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_series = msgspec.json.Decoder(msgspec.Raw).decode_lines
 _NOT_AN_OBJECT = re.compile(rb"(?:\[\s*)?+[^{\]]")
@@ -145,8 +152,15 @@ def read_body(body: bytes, limits: Limits) -> list[bytes]:
     body = body.removeprefix(BOM).strip()
     if not body or _NOT_AN_OBJECT.match(body):
         raise InvalidEvent(None, "expected a JSON object, an array of objects or JSON Lines")
+    # Millions of tiny values would take far more memory than their text does.
+    if body.count(b"{") > (most := limits.request_bytes // _SMALLEST_EVENT):
+        raise InvalidEvent(None, f"the body holds more than {most:,} objects (limits.request_bytes / 16)")
+    is_array = body.startswith(b"[")
     try:
-        return [bytes(document) for document in (_decode_array if body.startswith(b"[") else _decode_series)(body)]
+        (_only_objects_in_array if is_array else _only_objects_in_series)(body)
+        return [bytes(document) for document in (_decode_array if is_array else _decode_series)(body)]
+    except msgspec.ValidationError as error:
+        raise InvalidEvent(None, f"every event must be a JSON object: {error}") from None
     except RecursionError:
         raise too_deep(limits) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
