@@ -61,7 +61,7 @@ class Evaluation:
                 if len(processor.steps) >= _STEPS_PER_FLUSH:
                     self._flush(journal)
             for by, outputs in processor.models.finish():
-                processor.publish(outputs, by, processor.totals.latest_time or now, Position(topic, 0, offset + 1))
+                processor.publish(outputs, by, processor.totals.last_time or now, Position(topic, 0, offset + 1))
             self._flush(journal)
 
     def _flush(self, journal: IO[bytes]) -> None:

@@ -29,7 +29,7 @@ class Step(msgspec.Struct, Generic[EventT], array_like=True, gc=False):
 
 
 Count = Literal["events", "commands", "tombstones", "filtered", "rejected", "late", "predictions"]
-"""Each record counts as one of the first five. An event is also `late` if one before it had a later time."""
+"""Each record counts as one of the first five. An event is also `late` if the one before it had a later time."""
 
 Reading = tuple[Count, Step[object] | None]
 

@@ -36,7 +36,7 @@ class Totals(msgspec.Struct):
     counts: dict[str, int] = {}
     """By `Count`."""
     alerts: dict[str, int] = {}
-    latest_time: int | None = None
+    last_time: int | None = None
     redriven: int = 0
     """Dead letters before this offset have been tried again."""
 
@@ -149,10 +149,10 @@ class Processor:
             raise LearnerFailed(position, error) from error
         self.steps.append(step)
         totals = self.totals
-        if totals.latest_time is None or step.time >= totals.latest_time:
-            totals.latest_time = step.time
-        else:
+        # Against the latest time ever seen, one stray timestamp would make every later event late.
+        if totals.last_time is not None and step.time < totals.last_time:
             self.count("late")
+        totals.last_time = step.time
 
     def count(self, name: Count) -> None:
         counts = self.totals.counts
