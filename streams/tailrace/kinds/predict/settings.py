@@ -71,9 +71,7 @@ class Labels(FieldMapping):
     @model_validator(mode="after")
     def _maps_a_topic(self) -> Self:
         if self.topic is None and (self.fields or self.where):
-            raise ValueError(
-                "`fields` and `where` need a `topic`; other labels are mapped as the events are"
-            )
+            raise ValueError("`fields` and `where` need a `topic`; other labels are mapped as the events are")
         return self
 
 
