@@ -31,7 +31,7 @@ def out(tmp_path):
 def run(write, out):
     """Run a job in this process, on a path or on what `write` takes. Return the content of result.json."""
 
-    def run(name, source, terminal=None, settings=None, **options):
+    def run(name, source, /, terminal=None, settings=None, **options):
         path = write(source) if isinstance(source, pd.DataFrame | list) else source
         return run_job(name, path, out, options, settings, terminal)
 
