@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -73,6 +74,13 @@ class Context:
 
     @cached_property
     def data(self) -> Data:
+        return self.typed(self._read_input())
+
+    def typed(self, data: Data) -> Data:
+        """Apply `--as-text`."""
+        return replace(data, as_text=data.select(self.reading.as_text))
+
+    def _read_input(self) -> Data:
         if self.settings is not None and self._is_stream:
             from tailrace.jobs.topics import read_stream
 
@@ -89,7 +97,7 @@ class Context:
         with self.terminal.progress("Reading", None):
             data = read_file(str(path), self.reading, limits, self.warn)
         self.sources.append(describe_file(str(path)) | {"rows": len(data)})
-        return data
+        return replace(data, as_text=self.data.as_text if "data" in vars(self) else ())
 
     def steps(self, items: Collection[_Item], description: str) -> Iterator[_Item]:
         """Go through `items` under a progress bar."""

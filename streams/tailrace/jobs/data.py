@@ -1,7 +1,7 @@
 """A job's input in memory, whose columns take their types when they are asked for."""
 
 import fnmatch
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -33,6 +33,9 @@ class Data:
     """Where each row is, for messages."""
     values: Values
     warn: Callable[[str], None]
+    as_text: Collection[str] = ()
+    not_features: Collection[str] = ()
+    """Columns to learn from only if they are asked for, such as those that a pipeline ignores."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -75,7 +78,9 @@ class Data:
         """Leave out, with a warning, the rows that lack a value in one of these columns."""
         keep = np.ones(len(self), bool)
         for column in columns:
-            present = np.array([value is not None for value in self.column(column, missing=True)], bool)
+            name, cells = self._cells(column)
+            convert = self.values.converter("id" if name in self.as_text else "auto", cells, lambda _: None)
+            present = np.array([_is_present(cell, convert) for cell in cells], bool)
             if not present.all():
                 self.warn(f"{np.sum(~present):,} rows of {self.name} have no {column!r}, and are left out")
             keep &= present
@@ -84,8 +89,10 @@ class Data:
     def column(self, column: str, kind: FieldType = "auto", missing: bool = False) -> list[Any]:
         """Read a column as Python values. With `missing`, a gap is None rather than an error."""
         name, cells = self._cells(column)
+        kind = "id" if kind == "auto" and name in self.as_text else kind
         convert = self.values.converter(kind, cells, lambda why: self.warn(f"the column {name!r} {why}"))
-        return self._convert(name, cells, convert, missing)
+        advice = ". If the column holds codes, give it to --as-text" if kind == "auto" else ""
+        return self._convert(name, cells, convert, missing, advice)
 
     def ids(self, column: str) -> NDArray[np.object_]:
         """Read ids or class labels as text: 42 and "42" are one, and 007 keeps its zeros."""
@@ -146,16 +153,25 @@ class Data:
         head, _, path = name.partition(".")
         return name, [look_up(value, path) for value in self.raw[head]]
 
-    def _convert(self, name: str, cells: list[Any], convert: Callable[[Any], Any], missing: bool) -> list[Any]:
+    def _convert(
+        self, name: str, cells: list[Any], convert: Callable[[Any], Any], missing: bool, advice: str = ""
+    ) -> list[Any]:
         values: list[Any] = []
         try:
             for cell in cells:
                 values.append(None if cell is None else convert(cell))
         except InvalidEvent as error:
-            raise self.error(len(values), f"{name}: {error.reason}") from None
+            raise self.error(len(values), f"{name}: {error.reason}{advice}") from None
         if not missing and None in values:
             raise self.error(values.index(None), f"{name}: is missing")
         return values
+
+
+def _is_present(cell: Any, convert: Callable[[Any], Any]) -> bool:
+    try:
+        return cell is not None and convert(cell) is not None
+    except InvalidEvent:
+        return True
 
 
 def _series(values: list[Any]) -> "pd.Series[Any]":

@@ -68,7 +68,7 @@ def read_outcomes(context: Context, settings: Settings, pipeline: Pipeline) -> O
         context.warn(f"the events of {lost:,} predictions have expired or were not read, and these are left out")
     raw, places = gather(((case.place, case.features) for case, _, _ in known), context.reading, pipeline.name)
     context.sources[-1]["rows"] = len(places)
-    features = Data(pipeline.name, raw, places, Values(context.reading), context.warn)
+    features = context.typed(Data(pipeline.name, raw, places, Values(context.reading), context.warn))
     return Outcomes(features, [prediction for _, prediction, _ in known], [target for _, _, target in known])
 
 

@@ -58,6 +58,8 @@ class InputOptions(Section):
     """The decimal mark of a CSV file whose numbers do not show it."""
     missing: list[str] = Field(default_factory=list)
     """A cell that means "no value", in place of NA, null and the like."""
+    as_text: list[str] = Field(default_factory=list)
+    """Columns that hold codes, though they look like numbers, as names or patterns."""
     time_format: Annotated[str, AfterValidator(check_time_format)] | None = None
     """A strptime pattern, or unix, unix_ms, unix_us, unix_ns, unix_days or excel. Most times need none."""
     list_separator: str = ";"

@@ -17,7 +17,8 @@ __all__ = ["class_labels", "feature_table"]
 def feature_table(data: Data, options: FeatureOptions, used: Iterable[str | None] = ()) -> pd.DataFrame:
     """Read the columns that `--features` and `--ignore` leave, other than those `used` for something else."""
     left_out = {*data.select(options.ignore), *(data.resolve(column) for column in used if column is not None)}
-    table = data.table([name for name in data.select(options.features) or data.columns if name not in left_out])
+    names = data.select(options.features) or [name for name in data.columns if name not in data.not_features]
+    table = data.table([name for name in names if name not in left_out])
     for name in list(table.columns):
         if table[name].dtype == object and (why := _unfit(table[name].dropna().tolist(), bool(options.features))):
             data.warn(f"the column {name!r} is not used as a feature, since {why}")

@@ -175,7 +175,9 @@ def read_stream(context: Context, settings: Settings) -> Data:
     if not places:
         raise JobError(f"{name} has no events{describe_range(context)}")
     context.sources[-1]["rows"] = len(places)
-    return Data(name, raw, places, Values(context.reading.model_copy(update={"time_format": None})), context.warn)
+    values = Values(context.reading.model_copy(update={"time_format": None}))
+    ignored = pipeline.kind.settings.ignore if pipeline is not None and pipeline.common.kind == "predict" else []
+    return Data(name, raw, places, values, context.warn, not_features=["id", "time", *ignored])
 
 
 def describe_range(context: Context) -> str:

@@ -35,7 +35,7 @@ class Options(FeatureOptions):
     INPUT is a table, and --target its column of two classes. Or INPUT is a predict pipeline, with --since and --until
     and no --target: the rules then say where its predictions were wrong.
 
-    More than 2,000,000 rules to try are refused, as are more than 20,000 with --exact. Both limits fall with long input.
+    More than 2,000,000 rules to try are refused, or 20,000 with --exact. Both limits fall with long input.
     """
 
     target: str | None = None
