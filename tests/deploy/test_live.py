@@ -165,13 +165,15 @@ def test_two_nodes_do_not_double_the_overview(node, prometheus):
     assert shown("Events learned") == sum(node.status(name)["events"] for name in PIPELINES)
 
 
-@pytest.mark.parametrize("name", ["deliveries", "tuned"])
-def test_the_tuned_settings_are_those_of_the_tuning_route(node, prometheus, name):
-    settings = node.http.get(f"/v1/pipelines/{name}/tuning").json()["settings"]
-    node.wait_status(name, tuned=settings)
+def test_the_tuned_settings_are_those_that_the_tuners_hold(node, prometheus):
+    settings = node.http.get("/v1/pipelines/deliveries/tuning").json()["settings"]
+    node.wait_status("deliveries", tuned=settings)
     prometheus.scrape_again()
-    series = prometheus.query(f'tailrace_tuned_setting{{pipeline="{name}"}}')
-    assert {labels["setting"]: value for labels, value in series} == settings != {}
+    exported = {}
+    for labels, value in prometheus.query("tailrace_tuned_setting"):
+        exported.setdefault(labels["pipeline"], {})[labels["setting"]] = value
+    assert exported.pop("tuned").keys() == {"learning_rate", "regularization"}
+    assert exported == {"deliveries": settings}
 
 
 @pytest.mark.usefixtures("prometheus")

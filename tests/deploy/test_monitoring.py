@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from deploy.grafana.build import FOLDER, dashboards
 from tailrace.kinds import kind_names
 from tailrace_services.api.metrics import Metric
 from tests.deploy.files import ALERTS, DASHBOARDS, PROMETHEUS, ROOT, RULES, panels, queries, read_yaml
@@ -43,7 +42,11 @@ def test_the_manual_lists_exactly_the_metrics():
     assert re.findall(r"^\| `tailrace_.*", MANUAL, re.M) == expected
 
 
+# The SDK warns, on import, against the classic format, which older Grafanas need.
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 def test_the_committed_dashboards_are_what_the_code_builds():
+    from deploy.grafana.build import FOLDER, dashboards
+
     committed = {path.name: path.read_text() for path in FOLDER.iterdir()}
     assert committed == dashboards(), "Run `python -m deploy.grafana.build`"
 
