@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from tailrace.core.errors import InvalidEvent
+from tailrace.core.errors import InvalidEvent, SettingsError
 from tailrace.core.fields import FieldSpec, Schema, to_number
 from tailrace.kinds.base import Kind, KindSettings, Model, Params
 from tailrace.kinds.outputs import Mean, Prediction
@@ -73,4 +73,6 @@ class Tally(Kind):
         return event.follows
 
     def build(self):
+        if self.settings.initial < 0:
+            raise SettingsError("initial: makes no model")
         return TallyModel(self.settings)

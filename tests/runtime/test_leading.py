@@ -100,6 +100,15 @@ def test_a_shaping_setting_may_not_change(rig):
     assert "`initial` was 0.0 and is now 5.0" in rig.halt_of(rig.start())
 
 
+def test_settings_that_make_no_model_can_be_mended_without_a_reset(rig):
+    rig.configure(initial=-1)
+    replica = rig.start()
+    assert rig.halt_of(replica) == "initial: makes no model"
+    rig.stop(replica)
+    rig.configure(initial=1)
+    assert rig.reach(rig.start(), 0) == 1
+
+
 def test_a_topic_that_appears_later_is_read_from_its_start(rig):
     rig.configure(topic="later", start="latest")
     replica = rig.start()

@@ -27,6 +27,7 @@ from tailrace.runtime.topics import largest_output
 
 _KEPT_OF_OVERSIZED = 16 << 10
 _LONGEST_REASON = 1000
+_END_OF_TIME = 253_402_300_799_000
 _encode = msgspec.json.Encoder().encode
 
 
@@ -183,7 +184,7 @@ class Processor:
         value = _encode(fields)
         # JSON has no NaN, and the encoder writes null for it.
         if b"null" in value:
-            _require_finite(output.fields)
+            _require_finite(output.fields.values())
         self.count("predictions")
         return Message(self._pipeline.predictions_topic, value, None if output.key is None else output.key.encode())
 
@@ -232,13 +233,14 @@ class Processor:
         )
 
 
-_END_OF_TIME = 253_402_300_799_000
-
-
-def _require_finite(value: object) -> None:
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            raise ArithmeticError("its result is not finite")
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            _require_finite(item)
+def _require_finite(values: Iterable[object]) -> None:
+    for value in values:
+        if value is None or type(value) is str:
+            continue
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                raise ArithmeticError("its result is not finite")
+        elif isinstance(value, dict):
+            _require_finite(value.values())
+        elif isinstance(value, list | tuple):
+            _require_finite(value)

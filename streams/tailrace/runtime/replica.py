@@ -185,6 +185,7 @@ class Replica:
         writer = self._writer = self._broker.writer(pipeline.shard_name(self._number))
         epoch = writer.commit([journal.notice(Notice(self._node))])
         if self._replay_to(epoch) and self._follower.shard is None:
+            pipeline.kind.build()  # Settings that make no model must not be journalled, or mending them needs a reset.
             first = Entry(first_cursors(self._broker, pipeline.starts), Totals(), settings=pipeline.model_settings)
             self._replay_to(writer.commit(journal.chunks(Place(1, epoch, 0), first)))
         shard = self._follower.shard

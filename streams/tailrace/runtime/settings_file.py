@@ -44,12 +44,12 @@ def read_settings(path: Path) -> Settings:
 def parse_settings(document: object, folder: Path) -> Settings:
     if not isinstance(document, dict):
         raise SettingsError("expected a mapping with the key `pipelines`")
-    node = _validate(NodeSettings, _expand(document, ""), "")
-    pipelines = {name: _parse_pipeline(name, section, node) for name, section in node.pipelines.items()}
+    node = _validate(NodeSettings, _expand(document, ""), "", folder)
+    pipelines = {name: _parse_pipeline(name, section, node, folder) for name, section in node.pipelines.items()}
     return Settings(node, pipelines, folder)
 
 
-def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings) -> Pipeline:
+def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings, folder: Path) -> Pipeline:
     where = f"pipelines.{name}"
     if section.get("kind") not in kind_names():
         fault = f"{section['kind']!r} is not a kind" if "kind" in section else "is missing"
@@ -61,7 +61,7 @@ def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings) -> P
         raise SettingsError(f"{where}: {error}") from None
 
     def part(model: type[_Section]) -> _Section:
-        return _validate(model, {key: section[key] for key in _keys(model) if key in section}, where)
+        return _validate(model, {key: section[key] for key in _keys(model) if key in section}, where, folder)
 
     common = part(CommonSettings)
     if "topic" in section:
@@ -92,9 +92,9 @@ def _keys(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _validate(model: type[_Section], given: object, where: str) -> _Section:
+def _validate(model: type[_Section], given: object, where: str, folder: Path) -> _Section:
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context={"folder": folder})
     except ValidationError as error:
         faults = dict.fromkeys(_describe(fault, given, where) for fault in error.errors())
         raise SettingsError("\n".join(faults)) from None
