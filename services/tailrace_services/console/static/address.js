@@ -4,7 +4,10 @@ import { queryString } from "./api.js";
 
 export function here() {
   const [path, ...query] = location.hash.slice(1).split("?");
-  return { path: path.split("/").filter(Boolean).join("/"), params: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+  return {
+    path: path.split("/").filter(Boolean).join("/"),
+    params: Object.fromEntries(new URLSearchParams(query.join("?"))),
+  };
 }
 
 export const link = (path, params) => `#/${path}${queryString(params)}`;

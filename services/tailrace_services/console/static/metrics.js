@@ -15,7 +15,8 @@ const MEANINGS = [
 export const isShare = (name) => /hit_rate|accuracy|coverage/.test(name);
 export const metricValue = (name, value) => (isShare(name) ? percent(value) : figure(value));
 export const metricMeaning = (name) => MEANINGS.find(([pattern]) => pattern.test(name))?.[1];
-export const metricLabel = (name) => (/^(mae|rmse)$/.test(name) ? name.toUpperCase() : sentence(name.replace("@", " at ")));
+export const metricLabel = (name) =>
+  /^(mae|rmse)$/.test(name) ? name.toUpperCase() : sentence(name.replace("@", " at "));
 
 /** Pair each metric with its baselines, which are named like `popular_hit_rate@20`. The headline comes first. */
 export function measures(names) {

@@ -29,9 +29,20 @@ function trendCards({ rows, metrics, sizes, alerts }) {
   const marks = alerts.map((alert) => ({ ...alert, x: Math.min(rowOf(alert), rows.at(-1)) }));
   const series = { x: rows, metrics, marks, scale: ROW_SCALE };
   const quality = (measure, size) =>
-    card({ title: metricLabel(measure.name), note: size && metricMeaning(measure.name) }, qualityChart(measure, series, size));
+    card(
+      { title: metricLabel(measure.name), note: size && metricMeaning(measure.name) },
+      qualityChart(measure, series, size),
+    );
   const [headline, ...others] = measures(Object.keys(metrics));
-  if (headline) return [quality(headline, "large"), others.length > 0 && h(".multiples", others.map((each) => quality(each)))];
+  if (headline)
+    return [
+      quality(headline, "large"),
+      others.length > 0 &&
+        h(
+          ".multiples",
+          others.map((each) => quality(each)),
+        ),
+    ];
   const [name, y] = Object.entries(sizes)[0];
   const title = `${sentence(name)} held`;
   return card({ title }, trendChart(title, [{ label: title, y }], series, "large"));
@@ -41,7 +52,8 @@ function answerCards({ models, tuning, changes, areas }) {
   return [
     models && card({ title: "Models and baselines" }, modelTable(models)),
     tuning?.tuned && tuningCard(tuning),
-    changes && card({ title: `Changed most in ${changes.period}`, note: "The last period, by score." }, changeList(changes)),
+    changes &&
+      card({ title: `Changed most in ${changes.period}`, note: "The last period, by score." }, changeList(changes)),
     areas && card({ title: "Areas", note: "The largest on the top level." }, areaGrid(areas.areas)),
   ];
 }
@@ -57,8 +69,13 @@ function alertsCard(alerts, total) {
 }
 
 function rejectionsCard(rejections, total) {
-  const columns = [["Line", ([line]) => count(line)], ["Reason", ([, reason]) => reason, "wide"]];
-  return total > 0 && card({ title: "Rejected rows", note: firstOf(rejections.length, total) }, table(columns, rejections));
+  const columns = [
+    ["Line", ([line]) => count(line)],
+    ["Reason", ([, reason]) => reason, "wide"],
+  ];
+  return (
+    total > 0 && card({ title: "Rejected rows", note: firstOf(rejections.length, total) }, table(columns, rejections))
+  );
 }
 
 function reportPage({ pipeline, kind, file, version, result, findings }) {

@@ -36,7 +36,11 @@ export class Shell {
     );
     document.body.replaceChildren(
       h("button.skip", { onclick: () => this.#main.focus() }, "Skip to content"),
-      h(".shell", h("aside", h("a.brand", { href: link("") }, brand()), this.#nav, tools), h(".stage", this.#banner, this.#main)),
+      h(
+        ".shell",
+        h("aside", h("a.brand", { href: link("") }, brand()), this.#nav, tools),
+        h(".stage", this.#banner, this.#main),
+      ),
     );
   }
 

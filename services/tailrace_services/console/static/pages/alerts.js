@@ -13,8 +13,13 @@ export const timeAgo = (time) => h("time", { datetime: time, title: moment(time)
 
 /** `alerts` are oldest first, as the API gives them. */
 export function liveAlertList(alerts) {
-  if (!alerts.length) return empty("No alerts", "One appears here when quality falls, inputs shift or a pipeline halts.");
-  const where = ({ pipeline, published }) => [h("a", { href: pipelineLink(pipeline) }, pipeline), " · ", timeAgo(published)];
+  if (!alerts.length)
+    return empty("No alerts", "One appears here when quality falls, inputs shift or a pipeline halts.");
+  const where = ({ pipeline, published }) => [
+    h("a", { href: pipelineLink(pipeline) }, pipeline),
+    " · ",
+    timeAgo(published),
+  ];
   return alertList(alerts.toReversed(), where, alertLink);
 }
 

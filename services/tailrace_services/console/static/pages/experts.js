@@ -16,14 +16,21 @@ const areaHref = (area) => withParams({ area: area.path });
 
 export function expertsPage(visit, { api, examples }) {
   visit.assume({ text: examples.keywords[0], author: examples.authors[0] });
-  const search = ({ text }) => (text?.trim() ? api.post("experts", { text, n: EXPERTS, evidence: 2 }).then(expertList) : empty("Name a subject"));
-  const profile = ({ author }) => (author ? api.get("profile", { author, n: AREAS_A_LEVEL }).then(profileLevels) : empty("Name a person"));
+  const search = ({ text }) =>
+    text?.trim() ? api.post("experts", { text, n: EXPERTS, evidence: 2 }).then(expertList) : empty("Name a subject");
+  const profile = ({ author }) =>
+    author ? api.get("profile", { author, n: AREAS_A_LEVEL }).then(profileLevels) : empty("Name a person");
   return [
     h(
       ".columns",
       card(
         { title: "Find experts", note: "People whose work matches best, with the evidence." },
-        lookUp(visit, { name: "text", label: "Keywords, or a title and abstract", action: "Search", examples: examples.keywords.slice(0, 4) }),
+        lookUp(visit, {
+          name: "text",
+          label: "Keywords, or a title and abstract",
+          action: "Search",
+          examples: examples.keywords.slice(0, 4),
+        }),
         visit.live(search, 10),
       ),
       card(
@@ -51,7 +58,12 @@ function expertList({ experts }) {
 
 function profileLevels({ levels }) {
   const item = (area) =>
-    h("li", h("a", { href: areaHref(area) }, area.name), bar(area.share), h("span.note.number", percent(area.share, 0)));
+    h(
+      "li",
+      h("a", { href: areaHref(area) }, area.name),
+      bar(area.share),
+      h("span.note.number", percent(area.share, 0)),
+    );
   return levels.map(({ level, areas }) => h("div", h("h3", `Level ${level}`), h("ol.ranking", areas.map(item))));
 }
 
@@ -63,8 +75,15 @@ async function areasCard(api, path) {
       ancestors(api, path),
       path && api.post("experts", { area: path, n: EXPERTS, evidence: 1 }),
     ]);
-    const crumbs = h("nav.row", { "aria-label": "Areas above" }, top, trail.map((area) => ["›", h("a", { href: areaHref(area) }, area.name)]));
-    const note = path ? crumbs : `Found from who writes with whom, and about what.${more ? ` These are the largest ${AREAS}.` : ""}`;
+    const crumbs = h(
+      "nav.row",
+      { "aria-label": "Areas above" },
+      top,
+      trail.map((area) => ["›", h("a", { href: areaHref(area) }, area.name)]),
+    );
+    const note = path
+      ? crumbs
+      : `Found from who writes with whom, and about what.${more ? ` These are the largest ${AREAS}.` : ""}`;
     return card(
       { title: "Areas", note },
       (areas.length > 0 || !path) && areaGrid(areas, areaHref, authorHref),
@@ -81,7 +100,9 @@ async function ancestors(api, path) {
   const ids = path?.split("-") ?? [];
   const named = async (id, depth) => {
     const { areas } = await api.get("areas", { parent: ids[depth - 1], depth: 1, n: 200, top: 0 });
-    return areas.find((area) => String(area.id) === id) ?? { path: ids.slice(0, depth + 1).join("-"), name: `Area ${id}` };
+    return (
+      areas.find((area) => String(area.id) === id) ?? { path: ids.slice(0, depth + 1).join("-"), name: `Area ${id}` }
+    );
   };
   return Promise.all(ids.map(named));
 }

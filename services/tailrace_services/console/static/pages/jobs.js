@@ -21,7 +21,8 @@ function runCard({ job, input, out, status, time, seconds, summary, headline }) 
   const results = status === "finished" && h("p.note", "Its report is in ", h("code", out), ", where it ran.");
   return card(
     { title: job, note, aside: badge(sentence(status), TONES[status]) },
-    summary && h(headline ? ".columns" : "div", h(".stack", h("p.lines", summary), results), headline && scores(headline)),
+    summary &&
+      h(headline ? ".columns" : "div", h(".stack", h("p.lines", summary), results), headline && scores(headline)),
   );
 }
 

@@ -10,7 +10,11 @@ import { card, choices, countsCard, empty, table, tile, tiles } from "../views/p
 import { qualityChart, trendChart } from "../views/trends.js";
 import { liveAlertList } from "./alerts.js";
 
-const SPANS = new Map([["15m", 900], ["1h", 3600], ["24h", 86400]]);
+const SPANS = new Map([
+  ["15m", 900],
+  ["1h", 3600],
+  ["24h", 86400],
+]);
 const PACE = "Events a second";
 const ALERTS_MARKED = 200;
 const ALERTS_LISTED = 4;
@@ -28,7 +32,10 @@ export function monitorPage(visit, name) {
     const measure = all.find((each) => each.name === params.metric) ?? all[0];
     const pace = rates(history);
     const series = seriesOf(history, alerts);
-    const spans = choices("Time span", [...SPANS.keys()].map((each) => [each, withParams({ span: each }), each === span]));
+    const spans = choices(
+      "Time span",
+      [...SPANS.keys()].map((each) => [each, withParams({ span: each }), each === span]),
+    );
     const unmarked = { ...series, marks: [] };
     const lagCard = trendCard({ title: "Lag, in records" }, history.lag, unmarked);
     return [
@@ -49,14 +56,18 @@ export function monitorPage(visit, name) {
 function seriesOf({ times, metrics }, alerts) {
   const x = times.map((time) => new Date(time));
   const marks = alerts.map((alert) => ({ ...alert, x: new Date(alert.published) }));
-  const scale = { tickformat: x.at(-1) - x[0] < SECONDS_SHOWN_UP_TO_MS ? "%H:%M:%S" : "%H:%M", hoverformat: "%e %b, %H:%M:%S" };
+  const scale = {
+    tickformat: x.at(-1) - x[0] < SECONDS_SHOWN_UP_TO_MS ? "%H:%M:%S" : "%H:%M",
+    hoverformat: "%e %b, %H:%M:%S",
+  };
   return { x, metrics, scale, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
 }
 
 function summary(status, measure, pace) {
   const name = measure?.name;
   const lately = status.window_metrics[name] ?? status.metrics[name];
-  const overall = name in status.window_metrics && name in status.metrics && `${metricValue(name, status.metrics[name])} overall`;
+  const overall =
+    name in status.window_metrics && name in status.metrics && `${metricValue(name, status.metrics[name])} overall`;
   const alerts = Object.values(status.alerts).reduce((sum, number) => sum + number, 0);
   return tiles(
     measure && tile(metricLabel(name), metricValue(name, lately), overall),
@@ -67,13 +78,18 @@ function summary(status, measure, pace) {
   );
 }
 
-const collecting = () => empty("Nothing to draw yet", "The node takes a sample every two seconds while the pipeline runs on it.");
+const collecting = () =>
+  empty("Nothing to draw yet", "The node takes a sample every two seconds while the pipeline runs on it.");
 
 function qualityCard(measure, all, series, spans) {
   const options = all.map(({ name }) => [metricLabel(name), withParams({ metric: name }), name === measure.name]);
   const measured = series.metrics[measure.name].some((value) => value != null);
   return card(
-    { title: "Quality", note: metricMeaning(measure.name), aside: h(".row", all.length > 1 && choices("Metric", options), spans) },
+    {
+      title: "Quality",
+      note: metricMeaning(measure.name),
+      aside: h(".row", all.length > 1 && choices("Metric", options), spans),
+    },
     measured ? qualityChart(measure, series, "large") : empty("Nothing has been scored yet"),
   );
 }
@@ -81,7 +97,10 @@ function qualityCard(measure, all, series, spans) {
 function trendCard(head, y, series, size) {
   const drawable = y.some((value) => value != null);
   const format = y.some((value) => value > 4) ? {} : { range: [0, 4], dtick: 1 };
-  return card(head, drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }, size) : collecting());
+  return card(
+    head,
+    drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }, size) : collecting(),
+  );
 }
 
 function shardsCard(shards) {

@@ -23,7 +23,10 @@ export function overviewPage(visit) {
     ]);
     const aside = h("a", { href: link("alerts") }, "All alerts");
     return [
-      h(".pipelines", pipelines.map((status, index) => pipelineCard(status, histories[index], alerts))),
+      h(
+        ".pipelines",
+        pipelines.map((status, index) => pipelineCard(status, histories[index], alerts)),
+      ),
       card({ title: "Latest alerts", aside }, liveAlertList(alerts.slice(-ALERTS_LISTED))),
     ];
   });
@@ -32,11 +35,19 @@ export function overviewPage(visit) {
 function pipelineCard(status, history, alerts) {
   const { name, kind, by, problem } = status;
   const pace = rates(history);
-  const { label, value, values } = headline(status, history) ?? { label: "Events a second", value: figure(pace.at(-1)), values: pace };
+  const { label, value, values } = headline(status, history) ?? {
+    label: "Events a second",
+    value: figure(pace.at(-1)),
+    values: pace,
+  };
   const alertTimes = alerts.filter((alert) => alert.pipeline === name).map((alert) => alert.published);
   const rejected = h("a", { href: pipelineLink(name, "dead-letters") }, count(status.rejected));
   return card(
-    { title: h("a", { href: pipelineLink(name) }, name), note: by ? `${kind}, by ${by}` : kind, aside: healthBadge(status) },
+    {
+      title: h("a", { href: pipelineLink(name) }, name),
+      note: by ? `${kind}, by ${by}` : kind,
+      aside: healthBadge(status),
+    },
     problem && h("p.notice.bad", problem),
     h(".headline", h("span.value", value), h("span.note", label)),
     sparkline(history.times, values, alertTimes),
@@ -52,5 +63,7 @@ function pipelineCard(status, history, alerts) {
 function headline(status, history) {
   const latest = { ...status.metrics, ...status.window_metrics };
   const name = measures(Object.keys(latest))[0]?.name;
-  return name && { label: metricLabel(name), value: metricValue(name, latest[name]), values: history.metrics[name] ?? [] };
+  return (
+    name && { label: metricLabel(name), value: metricValue(name, latest[name]), values: history.metrics[name] ?? [] }
+  );
 }

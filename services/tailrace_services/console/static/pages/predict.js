@@ -19,7 +19,10 @@ export function predictPage(visit, { api, examples }) {
     h(
       ".columns.leaning",
       card({ title: "Features", note: "Filled in from a recent event. Asking teaches the model nothing." }, editor),
-      card({ title: "Prediction" }, visit.live(() => api.post("predict", asked.features).then(prediction), 3)),
+      card(
+        { title: "Prediction" },
+        visit.live(() => api.post("predict", asked.features).then(prediction), 3),
+      ),
     ),
     modelsCard(visit, api),
     visit.live(() => api.get("tuning").then(tuningCard), 5),
@@ -60,8 +63,15 @@ function featureEditor(visit, asked, examples) {
       shown = JSON.stringify(read());
       ask(read());
     });
-  const another = h("button.secondary", { type: "button", onclick: () => ask(examples[turn++ % examples.length]) }, "Another event");
-  return form(submit, h(".stack", fields, complaint, h(".row", h("button", "Predict"), examples.length > 1 && another)));
+  const another = h(
+    "button.secondary",
+    { type: "button", onclick: () => ask(examples[turn++ % examples.length]) },
+    "Another event",
+  );
+  return form(
+    submit,
+    h(".stack", fields, complaint, h(".row", h("button", "Predict"), examples.length > 1 && another)),
+  );
 }
 
 function fitsFields(features) {
@@ -72,13 +82,25 @@ function fitsFields(features) {
 /** Like `showJson`, it returns a function that reads the features back. An empty box is a missing feature. */
 function showFields(holder, features) {
   const inputs = Object.entries(features).map(([name, value]) => [name, inputFor(value), typeof value]);
-  holder.replaceChildren(h(".fields", inputs.map(([name, input]) => field(name, input))));
-  const valueOf = ([name, input, type]) => [name, type === "string" ? input.value : type === "number" ? input.valueAsNumber : input.value === "true"];
+  holder.replaceChildren(
+    h(
+      ".fields",
+      inputs.map(([name, input]) => field(name, input)),
+    ),
+  );
+  const valueOf = ([name, input, type]) => [
+    name,
+    type === "string" ? input.value : type === "number" ? input.valueAsNumber : input.value === "true",
+  ];
   return () => Object.fromEntries(inputs.filter(([, input]) => input.value !== "").map(valueOf));
 }
 
 function inputFor(value) {
-  if (typeof value === "boolean") return h("select", [true, false].map((each) => h("option", { selected: each === value }, String(each))));
+  if (typeof value === "boolean")
+    return h(
+      "select",
+      [true, false].map((each) => h("option", { selected: each === value }, String(each))),
+    );
   return h("input", { value: String(value), ...(typeof value === "number" && { type: "number", step: "any" }) });
 }
 
@@ -90,10 +112,16 @@ function showJson(holder, features) {
 
 function prediction({ prediction, probabilities, model }) {
   if (prediction === null) return empty("No prediction yet", "The model has not learned a label.");
-  const likeliest = Object.entries(probabilities ?? {}).sort((a, b) => b[1] - a[1]).slice(0, CLASSES_SHOWN);
+  const likeliest = Object.entries(probabilities ?? {})
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, CLASSES_SHOWN);
   const row = ([label, chance]) => h("li", h("span", label), bar(chance), h("span.note.number", percent(chance)));
   return [
-    h(".answer", h("p.value", probabilities ? String(prediction) : figure(prediction)), h("p.note", "from the model ", h("strong", model))),
+    h(
+      ".answer",
+      h("p.value", probabilities ? String(prediction) : figure(prediction)),
+      h("p.note", "from the model ", h("strong", model)),
+    ),
     probabilities && h("ol.ranking", likeliest.map(row)),
   ];
 }
@@ -102,13 +130,18 @@ function modelsCard(visit, api) {
   const outcome = h("div", { role: "status" });
   const promote = async (name) => {
     if (!confirm(`Make ${name} the live model? Its predictions will be the ones published.`)) return;
-    const done = () => h("p.notice.good", `The promotion of ${name} is recorded. It follows the events already waiting.`);
+    const done = () =>
+      h("p.notice.good", `The promotion of ${name} is recorded. It follows the events already waiting.`);
     morph(outcome, await api.post(`models/${encodeURIComponent(name)}/promote`).then(done, problem));
   };
   const action = ({ name, role }) =>
-    role === "challenger" && h("button.secondary", { onclick: () => promote(name), "aria-label": `Promote ${name}` }, "Promote");
+    role === "challenger" &&
+    h("button.secondary", { onclick: () => promote(name), "aria-label": `Promote ${name}` }, "Promote");
   return card(
-    { title: "Live model and challengers", note: "All learn from the same events, and are scored before they learn each label." },
+    {
+      title: "Live model and challengers",
+      note: "All learn from the same events, and are scored before they learn each label.",
+    },
     outcome,
     visit.live(() => api.get("models").then((comparison) => modelTable(comparison, action)), 3),
   );

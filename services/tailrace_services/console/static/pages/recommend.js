@@ -45,5 +45,8 @@ function itemList({ items, scores, source }) {
       bar((scores[index] - floor) / (scores[0] - floor)),
       h("span.note.number", figure(scores[index])),
     );
-  return [h(".row.apart", badge(...SOURCES[source]), h("span.note", "Score")), h("ol.ranking.numbered", items.map(row))];
+  return [
+    h(".row.apart", badge(...SOURCES[source]), h("span.note", "Score")),
+    h("ol.ranking.numbered", items.map(row)),
+  ];
 }

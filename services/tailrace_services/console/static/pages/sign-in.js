@@ -16,11 +16,20 @@ export function signIn(check, node) {
       await check();
       if (!node.trouble) return resolve();
       apiKey.forget();
-      morph(verdict, problem(node.trouble.status === 401 ? new Error("This node does not know that key.") : node.trouble));
+      morph(
+        verdict,
+        problem(node.trouble.status === 401 ? new Error("This node does not know that key.") : node.trouble),
+      );
       input.select();
     };
     const advice = h("p.note", "Use one of its api_keys. It is kept in this tab only, until the tab closes.");
-    const content = h(".stack", h("div", h("h1", "This node needs a key"), advice), field("API key", input), verdict, h("button", "Continue"));
+    const content = h(
+      ".stack",
+      h("div", h("h1", "This node needs a key"), advice),
+      field("API key", input),
+      verdict,
+      h("button", "Continue"),
+    );
     document.body.replaceChildren(h("main.sign-in", h(".brand", brand()), h(".card", form(submit, content))));
     input.focus();
   });

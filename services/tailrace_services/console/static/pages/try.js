@@ -35,7 +35,8 @@ function obstacle({ name, kind, state, events }) {
   if (!(kind in KINDS)) return empty(`The console has no page for ${kind} pipelines`);
   if (state === "restoring") return empty("The model is being restored", "This page opens when it is ready.");
   if (state === "idle") return empty("Another node holds this model", "Ask one whose role is all or serve.");
-  if (!events) return empty("Nothing has been learned yet", ["Send it some events: ", h("code", `tailrace send ${name} FILE`)]);
+  if (!events)
+    return empty("Nothing has been learned yet", ["Send it some events: ", h("code", `tailrace send ${name} FILE`)]);
   return null;
 }
 
@@ -47,7 +48,8 @@ async function content(visit, name) {
   const api = modelApi(name, by);
   const examples = await api.get("examples");
   if (visit.ended) return [];
-  const page = field && !by ? empty(`Name a ${field} to ask its model`) : await KINDS[kind](visit, { name, api, examples });
+  const page =
+    field && !by ? empty(`Name a ${field} to ask its model`) : await KINDS[kind](visit, { name, api, examples });
   return [field && chooser(visit, field, values), page];
 }
 
@@ -55,5 +57,8 @@ function chooser(visit, field, values) {
   // Another model knows other ids, so the rest of the address is dropped.
   const hrefOf = (changes) => link(here().path, changes);
   const examples = values.slice(0, VALUES_OFFERED);
-  return h(".card.chooser", lookUp(visit, { name: "by", label: `Model for ${field}`, action: "Open", examples, hrefOf }));
+  return h(
+    ".card.chooser",
+    lookUp(visit, { name: "by", label: `Model for ${field}`, action: "Open", examples, hrefOf }),
+  );
 }

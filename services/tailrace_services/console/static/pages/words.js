@@ -19,17 +19,25 @@ const USES_FOR_A_VECTOR = 5;
 
 export async function wordsPage(visit, { name, api, examples }) {
   const { alerts } = await get("alerts", { pipeline: name, limit: 100 });
-  const changed = alerts.filter((alert) => alert.type === "semantic_change" && (alert.by ?? undefined) === visit.params.by);
+  const changed = alerts.filter(
+    (alert) => alert.type === "semantic_change" && (alert.by ?? undefined) === visit.params.by,
+  );
   const offered = [...new Set([...changed.map((alert) => alert.subject).reverse(), ...examples.words])].slice(0, 6);
   visit.assume({ word: offered[0] });
   return h(
     ".columns.leaning",
     card(
-      { title: "Neighbours over time", note: "The words used most like it. Those that were far from it a column earlier stand out." },
+      {
+        title: "Neighbours over time",
+        note: "The words used most like it. Those that were far from it a column earlier stand out.",
+      },
       lookUp(visit, { name: "word", label: "Word", action: "Follow", examples: offered }),
       visit.live(({ word, period }) => (word ? story(api, word, period) : empty("Name a word")), 5),
     ),
-    visit.live(({ period }) => api.get("changes", { period, n: CHANGES }).then((changes) => changesCard(changes, period)), 5),
+    visit.live(
+      ({ period }) => api.get("changes", { period, n: CHANGES }).then((changes) => changesCard(changes, period)),
+      5,
+    ),
   );
 }
 
@@ -44,13 +52,27 @@ function changesCard(changes, period) {
 
 async function story(api, word, period) {
   const { series } = await api.get("series", { word });
-  const periods = tellingPeriods(series.filter((point) => point.count >= USES_FOR_A_VECTOR), period);
-  if (!periods.length) return empty("This word is too rare", `It takes ${USES_FOR_A_VECTOR} uses in one period to find neighbours.`);
-  const columns = await Promise.all(periods.map((each) => api.get("neighbours", { word, period: each, n: NEIGHBOURS })));
+  const periods = tellingPeriods(
+    series.filter((point) => point.count >= USES_FOR_A_VECTOR),
+    period,
+  );
+  if (!periods.length)
+    return empty("This word is too rare", `It takes ${USES_FOR_A_VECTOR} uses in one period to find neighbours.`);
+  const columns = await Promise.all(
+    periods.map((each) => api.get("neighbours", { word, period: each, n: NEIGHBOURS })),
+  );
   return [
-    h(".scroll", h(".periods", columns.map((column, index) => neighbourColumn(column, columns[index - 1])))),
+    h(
+      ".scroll",
+      h(
+        ".periods",
+        columns.map((column, index) => neighbourColumn(column, columns[index - 1])),
+      ),
+    ),
     h("h3", "Likeness to its own past"),
-    series.some((point) => point.cumulative != null) ? stabilityChart(word, series) : empty("This takes a second period"),
+    series.some((point) => point.cumulative != null)
+      ? stabilityChart(word, series)
+      : empty("This takes a second period"),
   ];
 }
 
@@ -67,13 +89,28 @@ function tellingPeriods(points, asked) {
 function neighbourColumn({ period, provisional, count, neighbours }, before) {
   const isNew = (word) => before && !before.neighbours.some((neighbour) => neighbour.word === word);
   const item = ({ word, similarity }) =>
-    h("li", h(isNew(word) ? "a.new" : "a", { href: withParams({ word }), title: `Similarity ${figure(similarity)}` }, word));
-  return h("div", h("strong", period), h("p.note", plural(count, "use"), provisional && " so far"), h("ol", neighbours.slice(0, NEIGHBOURS_SHOWN).map(item)));
+    h(
+      "li",
+      h(isNew(word) ? "a.new" : "a", { href: withParams({ word }), title: `Similarity ${figure(similarity)}` }, word),
+    );
+  return h(
+    "div",
+    h("strong", period),
+    h("p.note", plural(count, "use"), provisional && " so far"),
+    h("ol", neighbours.slice(0, NEIGHBOURS_SHOWN).map(item)),
+  );
 }
 
 function stabilityChart(word, series) {
   const x = series.map((point) => literal(point.period));
-  const trace = (name, key, line) => ({ x, y: series.map((point) => point[key]), name, line, mode: "lines+markers", marker: { size: 5 } });
+  const trace = (name, key, line) => ({
+    x,
+    y: series.map((point) => point[key]),
+    name,
+    line,
+    mode: "lines+markers",
+    marker: { size: 5 },
+  });
   const plot = (colours) => ({
     data: [
       trace("To all earlier periods", "cumulative", { color: colours.accent, width: 2 }),

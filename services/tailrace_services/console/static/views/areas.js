@@ -13,7 +13,10 @@ export function areaGrid(areas, areaHref, authorHref) {
       h("strong", linked(areaHref?.(area), area.name)),
       h(".row.note", plural(area.publications, "publication"), bar(area.publications / largest)),
       h("p.note", area.keywords.map((keyword) => keyword.name).join(" · ")),
-      h(".row", area.authors.map(({ name }) => chip(name, authorHref?.(name)))),
+      h(
+        ".row",
+        area.authors.map(({ name }) => chip(name, authorHref?.(name))),
+      ),
     );
   return h("ul.areas", areas.map(item));
 }

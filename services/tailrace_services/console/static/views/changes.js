@@ -7,8 +7,10 @@ import { badge, bar, empty, linked } from "./parts.js";
 const CONTEXTS_SHOWN = 4;
 
 export function changeList({ changes }, hrefOf) {
-  if (!changes.length) return empty("No word could be compared", "That takes an earlier period, and enough uses in both.");
-  const contexts = (trend, words) => words.length > 0 && h("p.note", `${trend} ${words.slice(0, CONTEXTS_SHOWN).join(", ")}`);
+  if (!changes.length)
+    return empty("No word could be compared", "That takes an earlier period, and enough uses in both.");
+  const contexts = (trend, words) =>
+    words.length > 0 && h("p.note", `${trend} ${words.slice(0, CONTEXTS_SHOWN).join(", ")}`);
   const item = (change) =>
     h(
       "li",

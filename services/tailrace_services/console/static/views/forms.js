@@ -25,7 +25,15 @@ export function lookUp(visit, { name, label, action, examples, hrefOf = withPara
   return [
     form(() => go(hrefOf({ [name]: input.value })), h(".search", field(label, input), h("button", action))),
     examples.length > 0 &&
-      visit.live((params) => h(".row.examples", h("span.note", "Try"), examples.map((each) => example(each, params))), 60),
+      visit.live(
+        (params) =>
+          h(
+            ".row.examples",
+            h("span.note", "Try"),
+            examples.map((each) => example(each, params)),
+          ),
+        60,
+      ),
   ];
 }
 

@@ -10,4 +10,5 @@ const OUTLINES = {
   theme: "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14zv14M10 7l3-3M10 11l5.5-5M10 15l7-6",
 };
 
-export const icon = (name) => svg("svg.icon", { viewBox: "0 0 20 20", "aria-hidden": "true" }, svg("path", { d: OUTLINES[name] }));
+export const icon = (name) =>
+  svg("svg.icon", { viewBox: "0 0 20 20", "aria-hidden": "true" }, svg("path", { d: OUTLINES[name] }));

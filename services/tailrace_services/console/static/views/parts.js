@@ -38,12 +38,20 @@ export function choices(label, options, style = "segments") {
 /** `columns` are `[title, cell(row), class]`. */
 export function table(columns, rows) {
   const head = columns.map(([title, , style = ""]) => h(`th.${style}`, { scope: "col" }, title));
-  const line = (row) => h("tr", columns.map(([, cell, style = ""]) => h(`td.${style}`, cell(row))));
+  const line = (row) =>
+    h(
+      "tr",
+      columns.map(([, cell, style = ""]) => h(`td.${style}`, cell(row))),
+    );
   return h(".scroll", h("table", h("thead", h("tr", head)), h("tbody", rows.map(line))));
 }
 
 /** `pairs` are `[name, value]`. */
-export const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 /** Most counts are of things that seldom happen, so zeros are left out. */
 export function countsCard(title, counts) {

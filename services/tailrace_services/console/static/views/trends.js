@@ -54,5 +54,14 @@ function markTrace(marks, colours) {
 }
 
 export function rule(x, colours) {
-  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 0.98, opacity: 0.5, line: { color: colours.amber, width: 1 } };
+  return {
+    type: "line",
+    x0: x,
+    x1: x,
+    yref: "paper",
+    y0: 0,
+    y1: 0.98,
+    opacity: 0.5,
+    line: { color: colours.amber, width: 1 },
+  };
 }

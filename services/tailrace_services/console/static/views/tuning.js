@@ -10,19 +10,37 @@ const LEAST_WEIGHT_SHOWN = 0.005;
 
 export function tuningCard(tuning) {
   const title = "The tuner's path";
-  if (!tuning.tuned) return card({ title }, empty("This model is not tuned", ["With ", h("code", "tune"), ", it searches for its settings as it learns."]));
+  if (!tuning.tuned)
+    return card(
+      { title },
+      empty("This model is not tuned", ["With ", h("code", "tune"), ", it searches for its settings as it learns."]),
+    );
   const { history, settings, converged, weights = {} } = tuning;
   const note = "The settings that won each of the latest rounds, against the events learned.";
   const aside = converged ? badge("Converged", "good") : badge("Searching", "info");
   const small = (name, value, values) =>
     h("figure", h("figcaption", h("span.clip", name), h("strong", figure(value))), pathChart(name, history, values));
-  const paths = Object.entries(settings).map(([name, value]) => small(name, value, history.map((round) => round.settings[name])));
+  const paths = Object.entries(settings).map(([name, value]) =>
+    small(
+      name,
+      value,
+      history.map((round) => round.settings[name]),
+    ),
+  );
   const members = Object.entries(weights).filter(([, weight]) => weight >= LEAST_WEIGHT_SHOWN);
   const blend = members.sort((a, b) => b[1] - a[1]).map(([name, weight]) => [sentence(name), percent(weight, 0)]);
   return card(
     { title, note, aside },
     history.length
-      ? h(".multiples", paths, small("Loss", history.at(-1).loss, history.map((round) => round.loss)))
+      ? h(
+          ".multiples",
+          paths,
+          small(
+            "Loss",
+            history.at(-1).loss,
+            history.map((round) => round.loss),
+          ),
+        )
       : empty("The first round is still running"),
     blend.length > 0 && [h("h3", "Weights in the blend"), facts(blend)],
   );
@@ -30,7 +48,8 @@ export function tuningCard(tuning) {
 
 function pathChart(name, history, y) {
   const [low, high] = [Math.min(...y), Math.max(...y)];
-  const scale = low > 0 && high / low > LOGARITHMIC_FROM ? { type: "log", dtick: 1 } : { nticks: 5, rangemode: "tozero" };
+  const scale =
+    low > 0 && high / low > LOGARITHMIC_FROM ? { type: "log", dtick: 1 } : { nticks: 5, rangemode: "tozero" };
   const plot = (colours) => ({
     data: [
       {
