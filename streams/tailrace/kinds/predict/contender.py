@@ -54,6 +54,8 @@ class Contender(Plain):
         except Exception as error:
             # Some of River's models cannot be asked before they have learned.
             return None, None, _failure(error, live) if self.age else None
+        if self._predictor.fixed:
+            return opinion, memo, None
         if opinion is None or not self.age:
             return None, memo, None
         if classes:

@@ -12,6 +12,7 @@ from tailrace.kinds.predict.predictors import Opinion
 from tailrace.kinds.predict.resolve import build_predictor
 from tailrace.kinds.predict.scoreboard import TYPICAL, Baselines, Scoreboard
 from tailrace.kinds.predict.settings import LAST_VALUE, MAIN, MAJORITY, PredictSettings
+from tailrace.kinds.predict.vocabulary import Classes
 from tailrace.learners.plain import Plain
 from tailrace.learners.tuning.bounds import Bounds
 
@@ -29,8 +30,9 @@ class Verdict(NamedTuple):
 
 
 class Lineup(Plain):
-    def __init__(self, settings: PredictSettings) -> None:
+    def __init__(self, settings: PredictSettings, classes: Classes) -> None:
         self._settings = settings
+        self._classes = classes
         self._contenders: dict[str, Contender] = {}
         self._examples: deque[tuple[Features, float]] = deque(maxlen=REPLAYED)
         self._troubles: list[tuple[str, Trouble]] = []
@@ -58,7 +60,7 @@ class Lineup(Plain):
         """Keep each model whose recipe is as it was. If the live one is not among those, `main` is live again."""
         before = self._settings.recipes
         kept = {name: one for name, one in self._contenders.items() if before[name] == settings.recipes.get(name)}
-        added = {name: build_predictor(name, settings) for name in settings.recipes if name not in kept}
+        added = {name: build_predictor(name, settings, self._classes) for name in settings.recipes if name not in kept}
         self._settings = settings
         if self.live not in kept:
             self.live = MAIN
@@ -120,7 +122,9 @@ class Lineup(Plain):
             return self.live, None
         if not classes:
             return LAST_VALUE, baselines.last
-        return MAJORITY, [tally / baselines.count for tally in baselines.tallies]
+        return MAJORITY, [tally / baselines.count for tally in baselines.tallies] + [0.0] * (
+            classes - len(baselines.tallies)
+        )
 
     def _start_afresh(self, name: str, trouble: Trouble) -> None:
         contender = self._contenders[name]

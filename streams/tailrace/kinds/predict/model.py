@@ -32,7 +32,7 @@ class PredictModel(Model[PredictSettings, Event]):
         self._classify = settings.classify
         self._types = FeatureTypes()
         self._classes = Classes()
-        self._lineup = Lineup(settings)
+        self._lineup = Lineup(settings, self._classes)
         self._waiting = Waiting(settings.labels)
         self._feature_drift = FeatureDrift()
         self._error_drift = ErrorDrift(resolution=_LEAST_SPREAD_OF_MISTAKES if settings.classify else 0.0)
@@ -149,7 +149,8 @@ class PredictModel(Model[PredictSettings, Event]):
         except InvalidEvent as error:
             raise BadQuery(str(error)) from None
         # No model has learned anything of a new feature, and some of River's would store its name.
-        known = {name: value for name, value in x.items() if name not in new}
+        fixed = self._lineup.contenders[self._lineup.live].predictor.fixed
+        known = {name: value for name, value in x.items() if fixed or name not in new}
         try:
             return answers.Predicted(**self._published(identity, *self._lineup.ask(known, len(self._classes.values))))
         except (LookupError, TypeError, ValueError) as error:

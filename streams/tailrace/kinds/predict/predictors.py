@@ -1,14 +1,17 @@
 """One interface over the default model and River's. A target is a number, or the index of a class."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
 from river import base, compose
 
 from tailrace.core.state import State
-from tailrace.kinds.predict.events import Features
+from tailrace.kinds.predict.events import Features, category
+from tailrace.kinds.predict.vocabulary import Classes
 from tailrace.learners.tuning.pickles import freeze, thaw
 from tailrace.learners.tuning.self_tuning import probabilities
+from tailrace.offline.saved import SavedModel
 
 Opinion = Any
 """A number, or a list with each class's probability. None if the model cannot say yet."""
@@ -21,6 +24,8 @@ class Predictor(ABC):
     max_classes: int | None = None
     divergences = 0
     """How often the model has diverged and mended itself."""
+    fixed = False
+    """It was trained elsewhere and learns nothing, so it needs no label to predict, and cannot diverge."""
 
     @abstractmethod
     def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]: ...
@@ -155,3 +160,37 @@ class TunedPredictor(RiverPredictor):
 
     def measure(self) -> int:
         return freeze(self._model.best_model).parts
+
+
+class JobPredictor(Predictor):
+    """The settings hold the model, so it has no state."""
+
+    fixed = True
+
+    def __init__(self, model: SavedModel, description: str, classes: Classes) -> None:
+        self.description = description
+        self._model, self._classes = model, classes
+        self._features = frozenset(feature.name for feature in model.encoding.features)
+
+    def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]:
+        if self._features.isdisjoint(x):
+            return None, None
+        found = self._model.predict_one(x)
+        if not isinstance(found, dict):
+            return found if math.isfinite(found) else None, None
+        by_class = {category(name): share for name, share in found.items()}
+        shares = [by_class.get(name, 0.0) for name in self._classes.indices]
+        total = sum(shares)
+        return [share / total for share in shares] if 0 < total < math.inf else None, None
+
+    def learn(self, x: Features, y: float, memo: Memo) -> None:
+        return
+
+    def fresh(self) -> Predictor:
+        return self
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        return

@@ -12,8 +12,10 @@ from river import base, compose, neighbors
 
 from tailrace.core.errors import SettingsError
 from tailrace.core.settings import suggest
-from tailrace.kinds.predict.predictors import DefaultPredictor, Predictor, RiverPredictor, TunedPredictor
-from tailrace.kinds.predict.settings import MAIN, PredictSettings, Recipe, Span
+from tailrace.kinds.predict.job_models import JobModel, names_job, open_copy
+from tailrace.kinds.predict.predictors import DefaultPredictor, JobPredictor, Predictor, RiverPredictor, TunedPredictor
+from tailrace.kinds.predict.settings import ID, MAIN, PredictSettings, Recipe, Span
+from tailrace.kinds.predict.vocabulary import Classes
 from tailrace.learners.tuning import Integer, Log, Range, Real, SelfTuningClassifier, SelfTuningRegressor
 from tailrace.learners.tuning.knobs import Knob
 from tailrace.learners.tuning.pickles import freeze, thaw
@@ -26,13 +28,31 @@ _NOT_MODELS = ("datasets", "stream", "checks", "compat", "evaluate")
 _TYPES: dict[str, list[type]] = {"text": [str], "number": [int, float], "boolean": [bool]}
 
 
-def build_predictor(name: str, settings: PredictSettings) -> Predictor:
+def build_predictor(name: str, settings: PredictSettings, classes: Classes) -> Predictor:
     recipe = settings.recipes[name]
     if recipe.model is None:
         return DefaultPredictor(settings.classify, settings.seed)
     prefix = "" if name == MAIN else f"challengers.{name}."
+    if names_job(recipe.model):
+        return _job_predictor(JobModel.model_validate(recipe.model), settings, classes, prefix)
     untrained = _untrained(recipe.model_dump_json(), settings.classify, settings.seed, prefix)
     return (TunedPredictor if recipe.tune else RiverPredictor)(untrained, settings.classify)
+
+
+def _job_predictor(section: JobModel, settings: PredictSettings, classes: Classes, prefix: str) -> Predictor:
+    if section.content is None:
+        raise SettingsError(f"{prefix}model.job: {section.fault}")
+    model = open_copy(*section.content)
+    if (model.classes is not None) != settings.classify:
+        raise SettingsError(f"{prefix}model.job: {section.job} is no model for {settings.task}, which `task` calls for")
+    for feature in model.encoding.features:
+        if feature.name in (ID, "time", settings.target, *settings.ignore):
+            reason = f"{section.job} was trained on {feature.name!r}, which is no feature of this pipeline"
+            raise SettingsError(f"{prefix}model.job: {reason}; run the job with --ignore {feature.name}")
+    # The pipeline's own model can then predict before any label. A challenger must not change what the live one sees.
+    for name in () if prefix else model.classes or ():
+        classes.introduce(name)
+    return JobPredictor(model, f"job {section.job} ({section.digest})", classes)
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,12 +1,14 @@
 """The settings of a `predict` pipeline."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from tailrace.core.inputs import FieldMapping, TopicName
 from tailrace.core.settings import Seconds, Section
 from tailrace.kinds.base import KindSettings
+from tailrace.kinds.predict.job_models import copy_in, names_job
 
 ID = "id"
 MAIN = "main"
@@ -40,12 +42,19 @@ class Recipe(Section):
     """A model, and what to tune in it."""
 
     model: Steps = None
-    """River classes, chained, or your own as `package.module:Class`. Leave it out for the default model."""
+    """River classes, chained, your own as `package.module:Class`, or `{job: DIR}`. Leave it out for the default."""
     tune: dict[str, Span] = Field(default_factory=dict, max_length=8)
     """Settings of `model` to tune while it learns, by dotted path."""
 
+    @field_validator("model")
+    @classmethod
+    def _holds_its_job_model(cls, model: Steps, info: ValidationInfo) -> Steps:
+        return copy_in(model, (info.context or {}).get("folder", Path())) if names_job(model) else model
+
     @model_validator(mode="after")
     def _tunes_a_given_model(self) -> Self:
+        if self.tune and names_job(self.model):
+            raise ValueError("a job's model does not learn, so it takes no `tune`")
         if self.tune and self.model is None:
             raise ValueError("`tune` needs `model`; the default model tunes itself")
         return self
@@ -53,7 +62,7 @@ class Recipe(Section):
 
 def _as_recipe(given: object) -> object:
     is_section = isinstance(given, Recipe) or (isinstance(given, dict) and not any("." in str(key) for key in given))
-    return given if is_section else {"model": given}
+    return given if is_section and not names_job(given) else {"model": given}
 
 
 class Labels(FieldMapping):
@@ -89,6 +98,7 @@ class Alerts(Section):
 class PredictSettings(KindSettings, Recipe):
     changeable: ClassVar[frozenset[str]] = frozenset(
         {"challengers", "labels", "alerts", "max_features", "max_classes", "max_model_parts"}
+        | {"model.job", "model.content"}  # `model.digest` stands for these.
     )
 
     task: Literal["regression", "classification"]

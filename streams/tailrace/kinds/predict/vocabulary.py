@@ -61,6 +61,12 @@ class Classes(Plain):
         if len(self.values) >= most and category(target) not in self.indices:
             raise InvalidEvent(field, f"{reprlib.repr(target)} would be class number {len(self.values) + 1}, but {why}")
 
+    def introduce(self, name: str) -> None:
+        """Add a class that is known only as text, as the number or boolean that it spells."""
+        spelled = category(name)
+        whole = spelled.removeprefix("-").isdecimal() and len(spelled) < 16 and str(int(spelled)) == spelled
+        self.index(int(spelled) if whole else {"true": True, "false": False}.get(spelled, name))
+
     def index(self, target: Target) -> int:
         index = self.indices.setdefault(category(target), len(self.values))
         if index == len(self.values):
