@@ -55,7 +55,8 @@ def test_ranks_the_models_and_adds_a_verified_run_to_the_past(run, out, write):
     result = run("choose-recommender", clicks(), verify=True)
     ranking = result["tables"]["ranking"]
     assert {each["model"] for each in ranking} == set(MODELS)
-    assert ranking[0] == max(ranking, key=lambda each: each["hit_rate"])
+    assert result["details"]["forecast"] == "order of the trials"
+    assert ranking == sorted(ranking, key=lambda each: -each["trial_hit_rate"])
     assert result["headline"]["scores"]["CF4CF-META"] > 0
 
     grown = write((out / "past.csv").read_text(), "past.csv")

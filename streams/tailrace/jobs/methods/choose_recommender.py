@@ -79,29 +79,33 @@ def run(context: Context, options: Options) -> Result:
     row = np.array([[*map(statistics.get, past.statistics), *trials]])
     ranker = AlgorithmRanker(options.neighbours, len(trials)).fit(past.rows, past.ranks)
     guesses = _guesses(ranker, past.ranks, row)
-    table = pd.DataFrame({"model": past.algorithms, "expected_rank": guesses["CF4CF-META"], "trial_hit_rate": trials})
+    headline = _headline(_held_out_taus(context, past, options.neighbours), past)
+    trusted = headline.winner()
+    table = pd.DataFrame({"model": past.algorithms, "trial_hit_rate": trials, "cf4cf_rank": guesses["CF4CF-META"]})
+    order = np.lexsort((guesses["CF4CF-META"], guesses[trusted]))
+    summary = [f"Expected order, best first: {', '.join(table['model'][order])}."]
     files = {}
     if options.verify:
         table["hit_rate"] = full = _hit_rates(context, users, items, past.algorithms, options.repeats, "Running")
+        summary.append(f"Measured order: {', '.join(table['model'][np.argsort(-full)])}.")
         taus = {name: _tau(guess, rankdata(-full)) for name, guess in guesses.items()}
         headline = Headline(_METRIC, taus, "against full runs on this input")
         added = past_row(context.data.name, context.data.name, statistics, past.algorithms, trials, full)
         files["past.csv"] = pd.concat([known.table(), pd.DataFrame([added])], join="inner")
-    else:
-        headline = _headline(_held_out_taus(context, past, options.neighbours), past)
-    table = table.sort_values(["expected_rank", "trial_hit_rate"], ascending=[True, False])
-    nearest = ranker.neighbours(row)[0]
-    similar = pd.DataFrame(past.ranks[nearest], columns=past.algorithms).add_prefix("rank of ")
-    similar.insert(0, "data set", past.names[nearest])
     return Result(
-        summary=f"Expected order, best first: {', '.join(table['model'])}.",
+        summary="\n".join(summary),
         headline=headline,
-        figures=[_plot_hit_rates(table)],
-        tables={"ranking": table, "similar_data_sets": similar},
-        details={"statistics": statistics},
+        figures=[_plot_hit_rates(table.iloc[order])],
+        tables={"ranking": table.iloc[order], "similar_data_sets": _similar(past, ranker.neighbours(row)[0])},
+        details={"forecast": trusted, "statistics": statistics},
         files=files,
-        notes=[] if options.verify else ["This order is a forecast. --verify measures it on all of the input."],
+        notes=[f"The expected order follows the forecast that did best on past data sets: {trusted}."],
     )
+
+
+def _similar(past: Past, nearest: NDArray[np.intp]) -> pd.DataFrame:
+    orders = [", ".join(past.algorithms[each] for each in np.argsort(ranks)) for ranks in past.ranks[nearest]]
+    return pd.DataFrame({"data set": past.names[nearest], "order": orders})
 
 
 def _read_interactions(data: Data, options: Options) -> tuple[NDArray[Any], NDArray[Any]]:
