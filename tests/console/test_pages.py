@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tailrace.jobs.announcements import Announcer
 from tailrace.runtime.settings_file import read_settings
 from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
-from tests.support import Project
+from tests.support import Project, wait_for
 
 READ, WRITE = "a-key-that-only-reads", "a-key-that-also-writes"
 
@@ -22,6 +22,8 @@ def node(browser, tmp_path_factory):
     with Project(tmp_path_factory.mktemp("console"), settings).node() as node:
         node.http.headers["Authorization"] = f"Bearer {WRITE}"
         node.wait_ready()
+        # An alert from before the first sample would lie off the chart.
+        node.wait(lambda: node.http.get("/v1/pipelines/experts/history").json()["times"])
         for name in PIPELINES:
             send(node, name, events_of(name))
         for name in PIPELINES:
@@ -83,9 +85,13 @@ def test_quality_is_drawn_beside_its_baseline_from_before_the_page_opened(page, 
 def test_drift_is_marked_on_the_chart_and_its_subject_stays_text(page, visit):
     visit("pipelines/experts")
     quality = card(page, "Quality")
-    mark = quality.locator(".subplot.xy2 .point, .overplot .xy2 .point").first
-    mark.hover(force=True)
-    expect(quality.locator(".hoverlayer")).to_contain_text(f"Expertise shift: {MARKUP}")
+
+    def label():
+        # The chart moves on while the pointer travels.
+        quality.locator(".xy2 .point").first.hover(force=True)
+        return quality.locator(".hoverlayer").text_content()
+
+    wait_for(lambda: f"Expertise shift: {MARKUP}" in label(), 60, "the alert's label")
 
 
 def test_alerts_are_filtered_by_type_and_lead_to_their_subject(page, visit):
