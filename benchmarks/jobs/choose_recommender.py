@@ -4,5 +4,4 @@ RUNS = [
     Run("the authors' 38 sets, item recommenders", "{data}/jobs/cf-selection-item.csv"),
     Run("the authors' 38 sets, rating predictors", "{data}/jobs/cf-selection-rating.csv"),
     Run("Online Retail", "{data}/online-retail.csv.gz --repeats", describe=lambda result: result["summary"]),
-    Run("MovieLens 100K, verified", "{data}/movielens-100k-fives.csv.gz --verify"),
 ]

@@ -33,7 +33,7 @@ class Terminal:
 
     interactive = False
 
-    def say(self, text: str) -> None:
+    def say(self, message: str) -> None:
         return
 
     def ask(self, question: str) -> str | None:

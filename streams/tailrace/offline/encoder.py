@@ -63,4 +63,4 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 def _values(column: "pd.Series[Any]") -> NDArray[np.float64] | list[Any]:
     if column.dtype.kind in "fiu":
         return column.to_numpy(dtype=float, na_value=np.nan)
-    return column.to_numpy(dtype=object, na_value=None).tolist()  # type: ignore[no-any-return]
+    return [None if gap else value for value, gap in zip(column.tolist(), column.isna().tolist(), strict=True)]

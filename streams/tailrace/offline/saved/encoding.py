@@ -36,7 +36,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.levels is not None:
             positions = {name: position for position, name in enumerate(self.levels)}
             found = np.array([positions.get(level(value) or "", -1) for value in values], dtype=np.intp)
-            return np.equal.outer(found, np.arange(len(self.levels))).astype(float)
+            return np.asarray(np.equal.outer(found, np.arange(len(self.levels))), float)
         numbers = np.array(values if isinstance(values, np.ndarray) else list(map(_number, values)), dtype=float)
         if self.fill is not None:
             numbers[np.isnan(numbers)] = self.fill
