@@ -1,4 +1,4 @@
-"""Topics and pipelines as a job's input, and announcements, on the embedded broker."""
+"""Topics and pipelines as a job's input, and announcements."""
 
 import json
 from contextlib import closing
@@ -22,9 +22,9 @@ PREDICT = {"kind": "predict", "task": "regression", "target": "y", "model": "lin
 
 
 class Cluster:
-    def __init__(self, folder, pipeline):
+    def __init__(self, folder, pipeline, **top_level):
         self.folder, self.section = folder, pipeline
-        self.settings = parse_settings({"pipelines": {"p": pipeline}}, folder)
+        self.settings = parse_settings({"pipelines": {"p": pipeline}, **top_level}, folder)
         self.broker = open_broker(self.settings)
         prepare_topics(self.broker, self.settings, self.settings.pipelines.values())
         self.broker.create([TopicSpec(name, 2, None, 1 << 20) for name in ("posts", "outcomes")])
@@ -50,7 +50,7 @@ class Cluster:
 @pytest.fixture
 def cluster(tmp_path):
     made = []
-    yield lambda pipeline: made.append(Cluster(tmp_path, pipeline)) or made[-1]
+    yield lambda pipeline, **top_level: made.append(Cluster(tmp_path, pipeline, **top_level)) or made[-1]
     for each in made:
         each.broker.close()
 
@@ -72,11 +72,11 @@ def test_a_pipeline_is_read_through_its_mapping_by_the_events_own_times(cluster)
     assert words.context("tailrace.p.input").data.texts("text") == ["sent"]
 
 
-def test_the_offsets_of_a_run_repeat_it_after_more_has_come(cluster):
-    words = cluster(WORDS)
+def test_the_offsets_of_a_run_repeat_it_after_more_has_come(cluster, either_broker):
+    words = cluster(WORDS, **(either_broker.settings() if either_broker else {}))
     words.write("posts", post(2019), post(2020))
     words.write("posts", post(2021), partition=1)
-    first = words.context("posts")
+    first = words.context("posts", since="2019")
     assert first.data.texts("body") == ["of 2019", "of 2020", "of 2021"]
     words.write("posts", post(2018))
     assert words.context("posts", offsets=first.sources[0]["offsets"]).data.records() == first.data.records()
@@ -151,10 +151,10 @@ def test_what_a_pipeline_ignores_is_no_feature_of_a_job(cluster):
     assert list(feature_table(pipeline.context("p").data, FeatureOptions(), used=["y"])) == ["x"]
 
 
-def test_a_failed_run_is_announced_with_its_cause(cluster, run):
-    words = cluster(WORDS)
+def test_a_failed_run_is_announced_with_its_cause(cluster, run, either_broker):
+    words = cluster(WORDS, **(either_broker.settings() if either_broker else {}))
     with pytest.raises(TailraceError):
         run("rule-list", [{"a": 1}], settings=words.settings, target="b")
-    started, failed = (json.loads(record.value) for record in words.read("tailrace.jobs"))
+    started, failed = (json.loads(record.value) for record in words.read(f"{words.settings.node.prefix}.jobs"))
     assert (started["status"], failed["status"], started["id"]) == ("started", "failed", failed["id"])
     assert "has no column 'b'" in failed["summary"]
