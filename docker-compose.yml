@@ -66,7 +66,6 @@ services:
   feeder:
     <<: *tailrace
     command: [demo, --feed]
-    stop_signal: SIGINT
     depends_on:
       node-1: {condition: service_healthy}
 

@@ -15,16 +15,16 @@ def test_a_feeder_that_restarts_goes_on_and_repeats_nothing(tmp_path):
     broker, papers, shop = open_broker(settings), ("tailrace.papers.input", 0), ("tailrace.shop.input", 0)
     prepare_topics(broker, settings, settings.pipelines.values())
 
-    def feed_past(offset):
+    def feed_past(offset, stop):
         with subprocess.Popen([*TAILRACE, "demo", "--feed", "-c", project.config]) as feeder:
             try:
                 wait_for(lambda: broker.ends([papers])[papers] > offset + 2)
             finally:
-                feeder.send_signal(signal.SIGINT)
+                feeder.send_signal(stop)
         assert feeder.returncode == 0
         return broker.ends([papers])[papers]
 
-    end = feed_past(feed_past(SCENE.warm_up))
+    end = feed_past(feed_past(SCENE.warm_up, signal.SIGINT), signal.SIGTERM)
     assert [paper["id"] for paper in project.tail(papers[0])] == [f"paper-{number}" for number in range(end)]
     assert broker.ends([shop])[shop] == 0
 

@@ -6,7 +6,9 @@ import importlib
 import importlib.util
 import json
 import shlex
+import signal
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -55,18 +57,32 @@ def feed_demo(settings: Settings) -> None:
         raise SettingsError(f"The settings have none of the demo's pipelines: {wanted}")
     broker = open_broker(settings)
     prepare_topics(broker, settings, [pipeline for _, pipeline in cast])
-    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as senders:
+    stopping = _stop_requests()
+    with contextlib.ExitStack() as senders:
         feeds = [
             (senders.enter_context(Sender(broker, pipeline)), _batches(scene, pipeline, _written(broker, pipeline)))
             for scene, pipeline in cast
         ]
         print(f"Writing generated events to {', '.join(each.name for _, each in cast)}. Ctrl-C stops.", flush=True)
-        while True:
+        while not stopping.is_set():
             for sender, batches in feeds:
                 for message in next(batches):
                     sender.add(message)
                 sender.flush()
             time.sleep(_TICK_SECONDS)
+
+
+def _stop_requests() -> threading.Event:
+    """Note the first signal, since Kafka's client mishandles an interrupt in a commit. A second ends the process."""
+    stopping = threading.Event()
+
+    def note(number: int, _frame: object) -> None:
+        stopping.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, note)
+    return stopping
 
 
 def _written(broker: Broker, pipeline: Pipeline) -> int:
