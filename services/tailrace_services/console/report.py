@@ -18,7 +18,8 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 def render_report(title: str, data: Mapping[str, Any]) -> str:
     styles = "".join((STATIC / "styles" / name).read_text("utf-8") for name in _STYLES)
     plotly, script = PLOTLY.read_text("utf-8"), _joined(STATIC / "report.js", set())
-    return jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True).render(
+    template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
+    return template.render(
         title=title,
         policy=policy(f"{source_hash(plotly)} {source_hash(script)}", source_hash(styles)),
         styles=styles,

@@ -58,7 +58,7 @@ def console_page_routes(node: Node) -> APIRouter:
     """They need no key: the pages hold no data, and fetch it from /v1."""
     router = APIRouter(include_in_schema=False)
     keys = node.settings.node.api_keys
-    about = {"version": version("tailrace"), "keys": bool(keys.read or keys.write)}
+    about: dict[str, str | bool] = {"version": version("tailrace"), "keys": bool(keys.read or keys.write)}
     files = {path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*.*")} | {PLOTLY.name: PLOTLY}
     server = StaticFiles()
 

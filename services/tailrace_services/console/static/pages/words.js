@@ -117,7 +117,7 @@ function stabilityChart(word, series) {
       trace("To the period before", "pointwise", { color: colours.muted, width: 1.5, dash: "dot" }),
     ],
     layout: {
-      xaxis: axis(colours, { type: "category", showgrid: false, nticks: 6, tickangle: 0, ...spikes(colours) }),
+      xaxis: axis(colours, { type: "category", showgrid: false, nticks: 4, tickangle: 0, ...spikes(colours) }),
       yaxis: axis(colours, { rangemode: "tozero", nticks: 5, hoverformat: ".2f" }),
     },
   });
