@@ -36,6 +36,7 @@ def test_a_given_model_predicts_exactly_as_it_does_in_river():
     assert [made["prediction"] for made in driven.predictions] == [None, *expected[1:]]
     errors = [guess - event["y"] for guess, event in zip(expected, plane(600), strict=True)][1:]
     assert driven.model.metrics()["rmse"].value == pytest.approx(math.hypot(*errors) / math.sqrt(599))
+    assert {"last_value_rmse", "mean_mae"} < driven.model.window_metrics().keys()
 
 
 def test_a_class_of_ones_own_comes_by_import_path():

@@ -117,6 +117,12 @@ def test_a_wrong_query_says_what_is_wrong(node, path, status, message):
     assert message in response.json()["detail"]
 
 
+def test_kinds_can_share_a_route(node):
+    answers = {kind: node.http.get(f"/v1/pipelines/{kind}/tuning").json() for kind in ("predict", "recommend")}
+    assert answers["predict"]["model"] == "main"
+    assert "tuned" in answers["recommend"]
+
+
 def test_a_command_reaches_the_model_even_with_a_slash_in_its_id(node):
     node.http.post(EVENTS, json=event("a/b", "erasing"))
     settled(node)

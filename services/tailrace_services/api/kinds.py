@@ -1,7 +1,10 @@
 """Derives HTTP routes from what each kind declares."""
 
+import operator
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import reduce
 from inspect import Parameter, Signature
 from typing import Annotated, Any
 
@@ -22,34 +25,42 @@ _BY = "The value of the pipeline's `by` field whose model answers."
 
 
 def kind_routes(node: Node, access: Access) -> APIRouter:
-    router = APIRouter()
+    declared: dict[tuple[str, str], dict[str, Route]] = defaultdict(dict)
     for kind in kind_names():
         for route in load_kind(kind).routes:
-            command = route.answer is None
-            router.add_api_route(
-                # An id may hold a slash.
-                "/pipelines/{name}" + re.sub(r"\{(\w+)\}$", r"{\1:path}", route.path),
-                _endpoint(node, kind, route),
-                methods=[route.method],
-                name=f"{kind}_{route.handler}",
-                summary=route.summary,
-                tags=[kind],
-                dependencies=[Depends(access.write if command else access.read)],
-                response_model=Accepted if command else route.answer,
-                status_code=202 if command else 200,
-                responses=problems(*[403] * command, *[400, 413] * (route.method == "POST")),
-            )
+            declared[route.method, route.path][kind] = route
+    router = APIRouter()
+    for (method, path), by_kind in declared.items():
+        kind, route = next(iter(by_kind.items()))
+        command = route.answer is None
+        router.add_api_route(
+            # An id may hold a slash.
+            "/pipelines/{name}" + re.sub(r"\{(\w+)\}$", r"{\1:path}", path),
+            _endpoint(node, by_kind),
+            methods=[method],
+            name=f"{kind}_{route.handler}" if len(by_kind) == 1 else route.handler,
+            summary=route.summary,
+            tags=list(by_kind),
+            dependencies=[Depends(access.write if command else access.read)],
+            response_model=reduce(operator.or_, (each.answer or Accepted for each in by_kind.values())),
+            status_code=202 if command else 200,
+            responses=problems(*[403] * command, *[400, 413] * (method == "POST")),
+        )
     return router
 
 
-def _endpoint(node: Node, kind: str, route: Route) -> Callable[..., Awaitable[Any]]:
+def _endpoint(node: Node, by_kind: dict[str, Route]) -> Callable[..., Awaitable[Any]]:
+    """Kinds may share a GET route. It takes the arguments of all, and each kind gets its own."""
+
     async def endpoint(name: str, by: str | None = None, **given: Any) -> Any:
         pipeline = node.settings.pipeline(name)
-        if pipeline.common.kind != kind:
-            raise NotFound(f"{name} is a {pipeline.common.kind} pipeline, and this route is for {kind}")
+        if (route := by_kind.get(pipeline.common.kind)) is None:
+            raise NotFound(
+                f"{name} is a {pipeline.common.kind} pipeline, and this route is for {' and '.join(by_kind)}"
+            )
         if "query" in given:
-            given = dict(given["query"])
-            by = given.pop("by")
+            by = given["query"].by
+            given = {key: value for key, value in given["query"] if key in route.params.model_fields}
         params = given["body"] if "body" in given else route.params.model_construct(**given)
         result = await node.query(pipeline, route.handler, params, by)
         if route.answer is not None:
@@ -59,7 +70,7 @@ def _endpoint(node: Node, kind: str, route: Route) -> Callable[..., Awaitable[An
             return await write(node, [Events(pipeline, node.settings.node, COMMANDS).from_json(document)])
 
     # FastAPI reads a route's arguments from its signature.
-    arguments = {"name": str, **_arguments(route)}
+    arguments = {"name": str, **_arguments(list(by_kind.values()))}
     endpoint.__signature__ = Signature(  # type: ignore[attr-defined]
         [
             Parameter(name, Parameter.KEYWORD_ONLY, annotation=hint, default=None if name == "by" else Parameter.empty)
@@ -69,7 +80,8 @@ def _endpoint(node: Node, kind: str, route: Route) -> Callable[..., Awaitable[An
     return endpoint
 
 
-def _arguments(route: Route) -> dict[str, Any]:
+def _arguments(routes: list[Route]) -> dict[str, Any]:
+    route = routes[0]
     params: Any = route.params
     by = Annotated[str | None, Query(description=_BY)]
     if "{" in route.path:
@@ -81,6 +93,6 @@ def _arguments(route: Route) -> dict[str, Any]:
     if route.method == "POST":
         return {"by": by, "body": Annotated[params, Body()]}
     with_by: type[Params] = create_model(
-        params.__name__, __base__=params, by=(str | None, Field(None, description=_BY))
+        params.__name__, __base__=tuple(each.params for each in routes), by=(str | None, Field(None, description=_BY))
     )
     return {"query": Annotated[with_by, Query()]}

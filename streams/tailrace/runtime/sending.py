@@ -1,8 +1,10 @@
 """Writes to a pipeline's own input topic, and never to a user's."""
 
+import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 import msgspec
@@ -64,7 +66,7 @@ class Events:
 
 
 class Sender:
-    """Writes messages in order, in transactions of bounded size. Leaving it without an error sends the rest."""
+    """Writes messages in order, in bounded transactions, on the main thread. Leaving it cleanly sends the rest."""
 
     def __init__(self, broker: Broker, pipeline: Pipeline) -> None:
         self.sent = 0
@@ -82,8 +84,9 @@ class Sender:
 
     def flush(self) -> None:
         if self._pending:
-            self.end = self._writer.commit(self._pending) + 1
-            self.sent += len(self._pending)
+            with _interrupt_deferred():
+                self.end = self._writer.commit(self._pending) + 1
+                self.sent += len(self._pending)
             self._pending, self._bytes = [], 0
 
     def __enter__(self) -> Self:
@@ -95,6 +98,19 @@ class Sender:
                 self.flush()
         finally:
             self._writer.close()
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C in the middle of a commit would leave it unknown how much was sent."""
+    interrupts: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _frame: interrupts.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)
 
 
 def wait_until_read(broker: Broker, pipeline: Pipeline, end: int, progress: Callable[[int], None]) -> None:

@@ -1,7 +1,7 @@
 """A `predict` pipeline's model: checks an event, predicts it, finds its label, learns, and watches for drift."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tailrace.core.errors import BadQuery, InvalidEvent, NotFound
@@ -16,7 +16,7 @@ from tailrace.kinds.predict.comparison import compare
 from tailrace.kinds.predict.events import Event, Features, Label, Observation, Parser, Target
 from tailrace.kinds.predict.lineup import Lineup
 from tailrace.kinds.predict.predictors import Opinion
-from tailrace.kinds.predict.scoreboard import PUBLISHED
+from tailrace.kinds.predict.scoreboard import LAST, PUBLISHED, TYPICAL
 from tailrace.kinds.predict.settings import ID, PredictSettings
 from tailrace.kinds.predict.vocabulary import TEXT, Classes, FeatureTypes
 from tailrace.kinds.predict.waiting import Ticket, Waiting
@@ -173,10 +173,14 @@ class PredictModel(Model[PredictSettings, Event]):
         return name
 
     def metrics(self) -> Mapping[str, Mean]:
-        return self._lineup.scoreboard.metrics(PUBLISHED)
+        return self._with_baselines(self._lineup.scoreboard.metrics)
 
     def window_metrics(self) -> Mapping[str, Mean]:
-        return self._lineup.scoreboard.window_metrics(PUBLISHED)
+        return self._with_baselines(self._lineup.scoreboard.window_metrics)
+
+    def _with_baselines(self, measure: Callable[[int], dict[str, Mean]]) -> dict[str, Mean]:
+        prefixes = {PUBLISHED: "", LAST: "last_value_", TYPICAL: "majority_" if self._classify else "mean_"}
+        return {prefix + name: mean for column, prefix in prefixes.items() for name, mean in measure(column).items()}
 
     def tuned(self) -> Mapping[str, float]:
         report = self._lineup.contenders[self._lineup.live].predictor.tuning()
