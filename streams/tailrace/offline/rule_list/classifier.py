@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.binary import BinaryClassifier
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.rule_list.candidates import mine, pack
 from tailrace.offline.rule_list.items import Item, make_items
@@ -19,7 +18,7 @@ MOST_EXACT_WORDS = 5_000_000
 MOST_EXACT_CANDIDATES = 20_000
 
 
-class RuleListClassifier(ClassifierMixin, BaseEstimator):
+class RuleListClassifier(BinaryClassifier):
     """An if / else-if list for two classes, whose size is settled by minimum description length.
 
     A rule joins up to `max_items` conditions and covers at least `min_support` of all rows. Numbers are cut into
@@ -56,11 +55,8 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, order="F", ensure_all_finite="allow-nan")
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise Unsuitable(f"Only binary classification is supported. Found {len(self.classes_)} class(es).")
-        items, positive = make_items(X, self.bins, self.negations), codes == 1
+        positive = self._is_second_class(y)
+        items = make_items(X, self.bins, self.negations)
         words = len(pack(positive, positive))
         covers = np.array([pack(item.holds(X), positive) for item in items], np.uint64).reshape(len(items), words)
         candidates = mine(covers, positive, max(1, math.ceil(self.min_support * len(y))), self.max_items)
@@ -76,7 +72,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         self.length_, self.greedy_length_, self.empty_length_ = best.length, greedy.length, search.empty.length
         self.rules_ = [sorted({items[item] for item in candidates.itemsets[rule]}) for rule in best.rules]
         self.counts_ = np.zeros((len(self.rules_) + 1, 2), np.int64)
-        np.add.at(self.counts_, (self.as_part().first(X), codes), 1)
+        np.add.at(self.counts_, (self.as_part().first(X), positive.astype(int)), 1)
         return self
 
     def as_part(self) -> Rules:
@@ -96,12 +92,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         return self.as_part().values[self.apply(X)]
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
