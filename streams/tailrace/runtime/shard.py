@@ -14,6 +14,7 @@ from tailrace.runtime.report import Report
 _SLICE_SECONDS = 0.002
 _LARGEST_SLICE = 1000
 _REPORT_SHARE = 0.02
+_STALEST_REPORT_SECONDS = 10
 
 
 class Gate:
@@ -64,10 +65,11 @@ class Shard:
         """Bring `report` up to date, unless that would take more than a small share of the time."""
         if not self.stale_report or (time.monotonic() < self._next_report and not at_any_cost):
             return False
-        began = time.thread_time()
+        began, first = time.thread_time(), self.report is None
         with gate.exclusive():
             self.report = self.models.report()
         self.stale_report = False
-        if (cost := time.thread_time() - began) > 0.002:
-            self._next_report = time.monotonic() + cost / _REPORT_SHARE
+        # The first report may have had to load a library.
+        if (cost := time.thread_time() - began) > _SLICE_SECONDS and not first:
+            self._next_report = time.monotonic() + min(cost / _REPORT_SHARE, _STALEST_REPORT_SECONDS)
         return True
