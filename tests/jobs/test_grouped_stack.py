@@ -60,3 +60,8 @@ def test_job_refuses_groups_that_do_not_divide_the_columns(run, groups, message)
     table, y = plant()
     with pytest.raises(TailraceError, match=message):
         run("grouped-stack", table.assign(y=y), target="y", **groups)
+
+
+def test_job_refuses_a_constant_target(run):
+    with pytest.raises(TailraceError, match="same in every row"):
+        run("grouped-stack", plant()[0].assign(y=1), target="y", separator="_")

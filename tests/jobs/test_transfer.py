@@ -62,3 +62,13 @@ def test_job_names_what_is_wrong_with_a_source(run, write):
         run("transfer", target, target="kind", source=[write(target.drop(columns="c"), "source")])
     with pytest.raises(TailraceError, match="--relabel"):
         run("transfer", target, target="kind", source=[write(target.assign(kind="zeus"), "source")])
+
+
+def test_job_without_a_test_table_warns_of_few_rows_and_of_a_class_with_nothing_to_lend(run, write):
+    target = traffic(4, "bot", 0).assign(port=["web", "web", "mail", None])
+    source = write(traffic(20, "zeus", 1).assign(port=25), "source")
+    result = run("transfer", target, target="kind", source=[source])
+    assert result["details"]["borrowed_rows"] == 0
+    assert result["headline"]["measured"] == "2-fold cross-validation"
+    for expected in ("such as 'zeus'", "only 4 rows", "class 'bot' is similar enough, so nothing is borrowed"):
+        assert expected in " ".join(result["warnings"])

@@ -65,7 +65,8 @@ def run(context: Context, options: Options) -> Result:
     learners = list(dict.fromkeys(options.learners or _DEFAULT_LEARNERS))
     if "svr" in learners:
         at_most(len(data), MOST_SVR_ROWS, "rows", "svr is quadratic, so take a sample or choose other --learners")
-    y = data.numbers(options.target)
+    if not np.ptp(y := data.numbers(options.target)):
+        raise JobError(f"{options.target!r} is the same in every row, so there is nothing to predict")
     related = data.ids(options.together) if options.together else np.arange(len(y))
     if len(set(related)) < 2 * options.folds:
         raise JobError(f"{options.folds} folds and a holdout need at least {2 * options.folds} unrelated sets of rows")

@@ -22,7 +22,8 @@ class RankingPermutationTest(RankingEstimator):
 
     Whole rankings are shuffled between rows for `null_` and `p_value_`. With `labelwise`, each label's position is
     also shuffled alone: `label_nulls_` has a row for each, and `label_p_values_` are corrected by Holm's method. Runs
-    of `block` rows move together and share a fold, for rows that are in time order.
+    of `block` rows move together and share a fold, for rows that are in time order. `constant_tau_` is that of the
+    mean ranking of all rows.
 
     >>> X = np.arange(40.0)[:, None]
     >>> test = RankingPermutationTest(n_neighbors=3, shuffles=99, random_state=0).fit(X, np.hstack([X, 39 - X]))
@@ -67,7 +68,7 @@ class RankingPermutationTest(RankingEstimator):
         for _ in progress(range(self.shuffles)):
             order = np.argsort(random.permutation(blocks[-1] + 1)[blocks], kind="stable")
             nulls.append([tau(ranks[order]), *(tau(reinsert(ranks, label, ranks[order, label])) for label in labels)])
-        self.tau_, self.constant_tau_ = tau(ranks), _constant_tau(ranks, folds)
+        self.tau_, self.constant_tau_ = tau(ranks), kendall_tau(ranks, ranks.mean(axis=0, keepdims=True))
         self.null_, self.label_nulls_ = np.transpose(nulls)[0], np.transpose(nulls)[1:]
         self.p_value_ = p_value(self.tau_, self.null_)
         self.label_p_values_ = holm(np.array([p_value(self.tau_, null) for null in self.label_nulls_]))
@@ -95,13 +96,6 @@ class RankingPermutationTest(RankingEstimator):
             index = NearestNeighbors(n_neighbors=count).fit(X[train])
             nearest[test] = train[index.kneighbors(X[test], return_distance=False)]
         return nearest
-
-
-def _constant_tau(ranks: Floats, folds: list[Any]) -> float:
-    predicted = np.zeros_like(ranks)
-    for train, test in folds:
-        predicted[test] = ranks[train].mean(axis=0)
-    return kendall_tau(ranks, predicted)
 
 
 def reinsert(ranks: Floats, label: int, places: Floats) -> Floats:
