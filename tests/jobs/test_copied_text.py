@@ -45,9 +45,9 @@ def test_the_filter_halves_what_is_stored():
     assert half / full == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_search_beyond_the_limits_is_refused():
+def test_a_search_beyond_the_limits_is_refused(run):
     with pytest.raises(TailraceError, match="the search is quadratic"):
-        CopyFinder(dimensions=1).fit(["a"] * 4500).search()
+        run("copied-text", [{"text": "a"}] * 4500)
     with pytest.raises(TailraceError, match="the limit is 1;"):
         CopyFinder(dimensions=512).fit(["a"] * 2100)
 

@@ -76,11 +76,7 @@ class CopyFinder(BaseEstimator):
         coder = self._coder()
         queries = self._sources if X is None else [coder.code(words(text)) for text in check_texts(X)]
         blocks = _blocks(len(each.hashes) for each in queries)
-        if (pairs := len(blocks) * len(self.blocks_)) > _MOST_BLOCK_PAIRS:
-            raise Unsuitable(
-                f"{pairs:,} pairs of blocks are more than the limit of {_MOST_BLOCK_PAIRS:,}; the search is quadratic,"
-                " so compare fewer texts at a time"
-            )
+        _check_pairs(len(blocks), len(self.blocks_))
         found: list[Copy] = []
         for query, start, source, offset in self._peaks(queries, blocks, within=X is None):
             near = range(start - BLOCK, start + 2 * BLOCK)
@@ -151,6 +147,19 @@ class CopyFinder(BaseEstimator):
             first = last - int(np.argmin(totals[last::-1]))
             if (matches := int(same[first:last].sum())) >= self.min_words:
                 yield Copy(*pair, start + first, start + first + offset, last - first, matches)
+
+
+def check_search_size(queries: Iterable[str], sources: Iterable[str]) -> None:
+    """Refuse a search that is too large, before its sources are stored."""
+    _check_pairs(*(len(_blocks(len(words(text)) for text in texts)) for texts in (queries, sources)))
+
+
+def _check_pairs(asked: int, stored: int) -> None:
+    if asked * stored > _MOST_BLOCK_PAIRS:
+        raise Unsuitable(
+            f"{asked * stored:,} pairs of blocks are more than the limit of {_MOST_BLOCK_PAIRS:,}; the search is"
+            " quadratic, so compare fewer texts at a time"
+        )
 
 
 def _blocks(lengths: Iterable[int]) -> NDArray[np.intp]:

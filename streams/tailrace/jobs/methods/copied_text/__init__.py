@@ -17,7 +17,7 @@ from tailrace.jobs.errors import JobError
 from tailrace.jobs.job import Job
 from tailrace.jobs.methods.copied_text import trial
 from tailrace.jobs.result import Headline, Result
-from tailrace.offline.text.copies import Copy, CopyClassifier, CopyFinder
+from tailrace.offline.text.copies import Copy, CopyClassifier, CopyFinder, check_search_size
 from tailrace.offline.text.spectra import MOST_DIMENSIONS
 from tailrace.offline.text.words import spans
 
@@ -59,6 +59,7 @@ def run(context: Context, options: Options) -> Result:
     model = CopyClassifier(options.dimensions, options.keep, options.seed)
     files, scored = {}, None
     if options.pairs is None:
+        check_search_size(queries.texts, sources.texts)
         with context.terminal.progress("Searching", None):
             copies = finder.fit(sources.texts).search(None if options.against is None else queries.texts)
     else:
