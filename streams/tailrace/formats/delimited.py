@@ -1,28 +1,22 @@
-"""CSV and its relatives: finding the delimiter and the header, and cutting lines into cells."""
+"""CSV and its relatives: cutting the lines below the header into cells."""
 
 import csv
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import chain
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.limits import MIB, Limits
 from tailrace.formats.documents import too_large
+from tailrace.formats.headers import NUMERIC, Head, find_header, read_cells
 from tailrace.formats.sources import Broken, Lines, Source, skip_rest_of_line
 
-_DELIMITERS = "\t;,|"
-_ONE_COLUMN = "\x1f"
-"""The delimiter of a table with a single column, whose commas are then text."""
 _HEAD_LINES = 100
 _MOST_LOST_QUOTES = 100
-_DECLARED = re.compile(r'"?sep=(.)"?[,;]*\s*', re.IGNORECASE)
-_NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _TOTALS = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 _TOTALS_INITIALS = frozenset("TtGgSs")
-
-_Head = list[tuple[int, list[str]]]
 
 
 def fold(name: str) -> str:
@@ -43,17 +37,18 @@ class Delimited:
         self._source, self._limits = source, limits
         self._lost_quotes = 0
         head = self._read_head(lines)
-        self.delimiter, self.header_line, header = _find_header(head, {fold(name) for name in expected})
+        names = {fold(name) for name in expected}
+        self.delimiter, self.header_line, header = find_header(source, head, lambda cell: fold(cell) in names)
         self.columns = [" ".join(name.split()) for name in header]
         while self.columns and not self.columns[-1]:
             self.columns.pop()
         self._header = header
-        self._check_header({fold(name) for name in expected})
+        self._check_header(names)
         self._again = deque((number, line) for number, line in head if number > self.header_line)
         self._lines = lines
 
-    def _read_head(self, lines: Lines) -> list[tuple[int, str]]:
-        head: list[tuple[int, str]] = []
+    def _read_head(self, lines: Lines) -> Head:
+        head: Head = []
         size = 0
         for number, line in lines:
             if len(line) > self._limits.event_bytes and not size:
@@ -74,7 +69,7 @@ class Delimited:
             fault = "this is not text; for UTF-16 with no byte-order mark, pass --encoding utf-16-le"
         elif len(names) > self._limits.features:
             fault = f"there are more than {self._limits.features:,} columns (limits.features)"
-        elif names and all(map(_NUMERIC.fullmatch, names)) and expected.isdisjoint(map(fold, names)):
+        elif names and all(map(NUMERIC.fullmatch, names)) and expected.isdisjoint(map(fold, names)):
             fault = "expected a header that names the columns, but found numbers"
         if fault:
             raise self._source.error(fault, self.header_line)
@@ -100,7 +95,7 @@ class Delimited:
         blank = f" \t\r\n{delimiter}"
         lines = self._remaining_lines()
         one_line: list[str] = []
-        one_line_rows = _reader(iter(one_line.pop, ""), delimiter, strict=True)
+        one_line_rows = read_cells(iter(one_line.pop, ""), delimiter, strict=True)
         for number, line in lines:
             if len(line) > surely_short and len(line.rstrip("\r\n").encode()) > self._limits.event_bytes:
                 yield number, Broken(too_large(self._limits), line.encode()[: self._limits.event_bytes])
@@ -145,7 +140,7 @@ class Delimited:
         """Read a row that may run over several lines. If its quotes are wrong, only its first line is lost."""
         taken: list[tuple[int, str]] = []
         try:
-            return next(_reader(chain([line], self._continuation(len(line), taken)), self.delimiter, strict=True))
+            return next(read_cells(chain([line], self._continuation(len(line), taken)), self.delimiter, strict=True))
         except csv.Error:
             self._again.extendleft(reversed(taken))
         cells = line.rstrip("\r\n").split(self.delimiter)
@@ -171,59 +166,4 @@ class Delimited:
 def _is_totals(cells: list[str]) -> bool:
     """Tell a label followed by sums and blanks."""
     rest = [cell.strip() for cell in cells[1:] if cell.strip()]
-    return bool(_TOTALS.fullmatch(cells[0].strip()) and rest and all(map(_NUMERIC.fullmatch, rest)))
-
-
-def _reader(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _find_header(head: list[tuple[int, str]], expected: set[str]) -> tuple[str, int, list[str]]:
-    """Return the delimiter, and the last line and the cells of the header."""
-    delimiters = _DELIMITERS + _ONE_COLUMN
-    if head and (declared := _DECLARED.fullmatch(head[0][1])) and declared[1] not in ' "\r':
-        delimiters, head = declared[1], head[1:]
-    best: tuple[tuple[float, ...], str, int, list[str]] = ((-1,), ",", 1, [])
-    for delimiter in delimiters:
-        if rows := _split_head(head, delimiter):
-            score, line, header = _header_among(rows, expected)
-            if score > best[0] and (len(header) > 1 or delimiter == delimiters[-1]):
-                best = score, delimiter, line, header
-    return best[1:]
-
-
-def _split_head(head: list[tuple[int, str]], delimiter: str) -> _Head:
-    numbers: list[int] = []
-
-    def lines() -> Iterator[str]:
-        for number, line in head:
-            numbers.append(number)
-            yield line
-
-    return [(numbers[-1], cells) for cells in _reader(lines(), delimiter, strict=False) if "".join(cells).strip()]
-
-
-def _header_among(rows: _Head, expected: set[str]) -> tuple[tuple[float, ...], int, list[str]]:
-    """Choose the header under one delimiter, and score how much the result looks like a table."""
-    filled = [sum(map(bool, map(str.strip, cells))) for _, cells in rows]
-    usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
-    # A title fills fewer cells than the rows do. A header may leave one empty, above an index.
-    index = next(
-        index
-        for index, (_, cells) in enumerate(rows)
-        if filled[index] >= usual or (filled[index] == usual - 1 and not cells[0].strip())
-    )
-    known = [len(expected.intersection(map(fold, cells))) if len(cells) < 1000 else 0 for _, cells in rows[:30]]
-    most = known.index(max(known))
-    # A row further down must name two columns, since a single one may be a value that looks like a name.
-    if known[most] > (known[index] if index < len(known) else 0) and (most < index or known[most] > 1):
-        index = most
-    line, header = rows[index]
-    below = [len(cells) == len(header) for _, cells in rows[index + 1 :]]
-    regular = sum(below) / len(below) if below else 1.0 if index == 0 else 0.0
-    named = len(expected.intersection(map(fold, header)))
-    return (
-        (named, len(header) > 1 and regular >= 0.5, -index if named else 0, round(regular, 1), len(header)),
-        line,
-        header,
-    )
+    return bool(_TOTALS.fullmatch(cells[0].strip()) and rest and all(map(NUMERIC.fullmatch, rest)))
