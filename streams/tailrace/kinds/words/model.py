@@ -8,7 +8,7 @@ from tailrace.kinds.outputs import Alert, Output, Prediction
 from tailrace.kinds.words.api import Changes, ChangesParams, Neighbours, NeighboursParams, Series, SeriesParams
 from tailrace.kinds.words.kind import Document
 from tailrace.kinds.words.settings import WordsSettings
-from tailrace.learners.words import ENGLISH_STOP_WORDS, Change, Report, WordTracker, tokenize
+from tailrace.learners.words import Change, Report, WordTracker, tokenize
 
 _CONTEXTS_IN_A_MESSAGE = 4
 
@@ -16,8 +16,7 @@ _CONTEXTS_IN_A_MESSAGE = 4
 class WordsModel(Model[WordsSettings, Document]):
     def __init__(self, settings: WordsSettings) -> None:
         super().__init__(settings)
-        stop_words = ENGLISH_STOP_WORDS if settings.stop_words == "english" else settings.stop_words
-        self._tracker = WordTracker(stop_words=stop_words, **settings.model_dump(exclude={"text", "stop_words"}))
+        self._tracker = WordTracker(**settings.model_dump(exclude={"text"}))
 
     def configure(self, settings: WordsSettings) -> None:
         super().configure(settings)

@@ -27,6 +27,8 @@ class Timeline:
     """
 
     def __init__(self, length: PeriodLength) -> None:
+        if length not in ("day", "week", "month", "year") and not (type(length) is int and length > 0):
+            raise ValueError(f"period must be day, week, month, year or a number of years, not {length!r}")
         self.length = length
         self.recent: deque[int] = deque(maxlen=WITNESSES)
 

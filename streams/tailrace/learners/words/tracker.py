@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from tailrace.learners.words.results import Neighbour, Neighbourhood, Point, Rep
 from tailrace.learners.words.review import Criteria, Review
 from tailrace.learners.words.sample import Sample
 from tailrace.learners.words.timeline import WITNESSES, PeriodLength, Timeline, to_milliseconds
-from tailrace.learners.words.tokens import Tokens, tokenize
+from tailrace.learners.words.tokens import ENGLISH_STOP_WORDS, Tokens, tokenize
 from tailrace.learners.words.vocabulary import Vocabulary
 
 _MOST_OPEN_PERIODS = 8
@@ -66,8 +67,14 @@ class WordTracker:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name, choices in (("detector", get_args(Detector)), ("series", get_args(SeriesName))):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        if isinstance(self.stop_words, str) and self.stop_words != "english":
+            raise ValueError(f"stop_words must be 'english' or a list of words, not {self.stop_words!r}")
+        stop_words = ENGLISH_STOP_WORDS if isinstance(self.stop_words, str) else self.stop_words
         self._timeline = Timeline(self.period)
-        self._vocabulary = Vocabulary(self.max_words, self.stop_words)
+        self._vocabulary = Vocabulary(self.max_words, stop_words)
         self._history = History(self.dimensions, self.max_periods, self.sample_tokens, self.seed)
         self._open: dict[int, OpenPeriod] = {}
         self._counts = dict.fromkeys(
@@ -75,9 +82,9 @@ class WordTracker:
         )
         self._provisional: tuple[object, ClosedPeriod] | None = None
 
-    def learn_one(self, text: str, time: int | datetime.date) -> list[Report]:
+    def learn_one(self, text: str, time: float | datetime.date) -> list[Report]:
         """Learn a document of `time` (a date, or Unix milliseconds), and report the periods that this closes."""
-        milliseconds = time if isinstance(time, int) else to_milliseconds(time)
+        milliseconds = to_milliseconds(time) if isinstance(time, datetime.date) else int(time)
         number = self._timeline.period_of(milliseconds)
         tokens = self._vocabulary.read(text)
         self._counts["tokens"] += len(tokens.hashes)
