@@ -169,3 +169,13 @@ def test_an_unusable_weight_is_refused_before_anything_changes(make, weight):
     with pytest.raises(ValueError, match="weight"):
         model.learn_one("ann", "tea", weight)
     assert digest(model.state()) == digest(make().state())
+
+
+def test_a_lone_id_or_tag_is_not_taken_for_its_letters():
+    model = Popular()
+    for item in ("tent", "stove", "lamp"):
+        model.learn_one("ada", item)
+    model.list_item("tent", tags="camping")
+    assert model.recommend(tags="camping").items == model.recommend(tags=["camping"]).items == ["tent"]
+    assert model.recommend(exclude="tent", recent="lamp").items == ["stove"]
+    assert model.similar("lamp", exclude="tent").items == ["stove"]

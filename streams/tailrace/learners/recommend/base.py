@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tailrace.core.state import State
+from tailrace.learners.names import as_names
 from tailrace.learners.recommend import histories
 from tailrace.learners.recommend.catalog import Catalog
 from tailrace.learners.recommend.histories import ROW_BITS, History, new_history
@@ -138,7 +139,7 @@ class Recommender:
         self, item: str, n: int = 20, *, exclude: Sequence[str] = (), tags: Sequence[str] = ()
     ) -> Recommendation:
         """Return the `n` items most like `item`, or popular ones if the model cannot tell."""
-        marks = self._filter(new_history(), self._rows_of([item, *exclude]), tags)
+        marks = self._filter(new_history(), self._rows_of([item, *as_names(exclude)]), tags)
         row = self._items.rows.get(item, NOBODY)
         learned = row != NOBODY and self._popularity.has_events(row)
         return self._answer(self._alike(row, marks, n) if learned and n > 0 else None, "model", marks, n)
@@ -146,7 +147,7 @@ class Recommender:
     def list_item(self, item: str, *, available: bool = True, tags: Iterable[str] = ()) -> None:
         """Say whether an item may be recommended, and replace its tags. Items never listed are available."""
         self._marked_for = NOBODY
-        displaced = self._catalog.put(item, available, tags)
+        displaced = self._catalog.put(item, available, as_names(tags))
         for changed in (displaced, item):
             if changed is not None and changed in self._items.rows:
                 self._apply_listing(self._items.rows[changed])
@@ -254,7 +255,7 @@ class Recommender:
         if excluded:
             marks[excluded] = np.maximum(marks[excluded], self._stamp)
         if tags:
-            tagged = self._catalog.rows_with(tags)
+            tagged = self._catalog.rows_with(as_names(tags))
             marks = np.full_like(marks, HIDDEN)
             marks[tagged] = self._marks[tagged]
         return marks
@@ -280,7 +281,7 @@ class Recommender:
 
     def _rows_of(self, items: Sequence[str]) -> list[int]:
         rows = self._items.rows
-        return [rows[item] for item in items if item in rows]
+        return [rows[item] for item in as_names(items) if item in rows]
 
     def _add_user(self, user: str) -> int:
         row = self._users.add(user)
