@@ -241,3 +241,12 @@ def test_the_running_totals_give_the_modularity_of_the_pairwise_graph(changes):
     held = apply(model, changes)
     if held and (graph := BatchProfiler(levels=1).fit(held.values()).similarity_).nnz:
         assert model.modularity == pytest.approx(get_modularity(graph, top_areas(model, held)), abs=1e-4)
+
+
+def test_a_lone_name_is_not_taken_for_its_letters():
+    model = ExpertProfiler()
+    model.learn_one(Publication("p1", ["Ada", "Bo"], ["graph layout"]))
+    model.learn_one(Publication("p2", ["Cy"], ["graph layout"]))
+    assert [expert.author for expert in model.experts("graph layout", exclude="Ada")] == ["Cy", "Bo"]
+    assert [expert.author for expert in model.experts("graph layout", exclude_coauthors_of="Ada")] == ["Cy"]
+    assert model.profile("Ada") == model.profile(["Ada"])

@@ -189,3 +189,21 @@ def test_the_demo_raises_its_alert_within_forty_seconds():
     assert (alert["type"], alert["subject"]) == ("expertise_shift", "Nadia Rivers")
     assert 'from "machine learning' in alert["message"]
     assert 'to "databases' in alert["message"]
+
+
+def test_names_like_c_plus_plus_are_found_in_text_and_among_subjects():
+    feed = fed(
+        {"id": 1, "authors": "Ada", "keywords": "c++"},
+        {"id": 2, "authors": "Bo", "subjects": "C#"},
+        {"id": 3, "authors": "Cy", "keywords": "R"},
+    )
+    assert named(feed, text="The C++ client crashes.") == ["Ada"]
+    assert named(feed, keywords=["C#"]) == ["Bo"]
+    assert named(feed, text="Plots in R.") == ["Cy"]
+    assert named(feed, text="Our R&D budget") == []
+
+
+def test_a_null_argument_is_one_left_out(library):
+    asked = {"keywords": ["pulsars"]}
+    nulls = dict.fromkeys(["text", "area", "n", "exclude", "exclude_coauthors_of"])
+    assert named(library, **asked, **nulls) == named(library, **asked) != []

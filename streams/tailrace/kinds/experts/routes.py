@@ -24,6 +24,11 @@ AreaName = Annotated[str, Field(pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){0,7}$")]
 class _Params(Params):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
 
 class AreasParams(_Params):
     parent: AreaName | None = None

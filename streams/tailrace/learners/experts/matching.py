@@ -10,7 +10,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.learners.experts.network import KEYWORD, SUBJECT, WORD, Network, key_of
 from tailrace.learners.experts.table import Array
-from tailrace.learners.experts.text import keyword_key, likeness, signature, stems
+from tailrace.learners.experts.text import keyword_key, likeness, signature, stems, symbols
 
 _NEAR_KEYWORD = 0.5
 _MISSPELLED_WORD = 0.6
@@ -38,6 +38,8 @@ def query_terms(network: Network, keywords: Sequence[str], text: str) -> dict[in
     counts = Counter(stems(" ".join([*keywords, text])))
     terms = {network.find(WORD, word): 1 + math.log(count) for word, count in counts.items()}
     terms |= {network.find(KEYWORD, keyword): 1.0 for keyword in keywords}
+    for symbol in dict.fromkeys(symbols(" ".join([*keywords, text]))):
+        terms |= {network.find(kind, symbol): 1.0 for kind in (KEYWORD, SUBJECT)}
     unknown = [word for word in counts if len(word) >= _SHORTEST_TO_CORRECT and network.find(WORD, word) is None]
     for word in unknown[:_MOST_CORRECTIONS]:
         if word.isalpha() and (match := _nearest(network, word, WORD, WORD, _MISSPELLED_WORD)):

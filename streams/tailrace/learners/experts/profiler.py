@@ -14,6 +14,7 @@ from tailrace.learners.experts.network import AUTHOR, KEYWORD, Network, Publicat
 from tailrace.learners.experts.refinement import Refinement
 from tailrace.learners.experts.search import Expert
 from tailrace.learners.experts.shifts import Shift, ShiftWatch
+from tailrace.learners.names import as_names
 
 _FEWEST_CHANGES = 16
 
@@ -175,7 +176,7 @@ class ExpertProfiler:
 
     def matched_terms(self, keywords: Sequence[str] = (), text: str = "") -> list[str]:
         """Return the known keywords and words by which `experts` ranks for this query, weightiest first."""
-        terms = matching.query_terms(self._network, keywords, text)
+        terms = matching.query_terms(self._network, as_names(keywords), text)
         return list(dict.fromkeys(self._network.names[term] for term in terms))
 
     def knows(self, author: str) -> bool:
@@ -186,6 +187,7 @@ class ExpertProfiler:
 
         Unknown authors, and keywords near to no known one, are left out; `NotFound` says that nothing was left.
         """
+        authors, keywords = as_names(authors), as_names(keywords)
         matches = (matching.nearest_keyword(self._network, keyword) for keyword in keywords)
         known = [match.attribute for match in matches if match]
         known += [found for name in authors if (found := self._network.find(AUTHOR, name)) is not None]
@@ -207,14 +209,14 @@ class ExpertProfiler:
         """Rank authors for keywords and text, or else for an area. `exclude_coauthors_of` bars those people too."""
         network = self._network
         if area is None:
-            weights = matching.query_terms(network, keywords, text)
+            weights = matching.query_terms(network, as_names(keywords), text)
             links = search.links_within_budget(network, list(weights))
             terms = [(weight, own["row"]) for weight, own in zip(weights.values(), links, strict=True)]
         elif keywords or text:
             raise ValueError("give keywords or text, or an area, but not both")
         else:
             terms = [(1.0, self._hierarchy.members(areas.locate(self._hierarchy, area))[::-1][: search.MOST_LINKS])]
-        barred = search.barred(network, exclude, exclude_coauthors_of)
+        barred = search.barred(network, as_names(exclude), as_names(exclude_coauthors_of))
         return search.rank_experts(network, terms, float(self.half_life), barred, n, evidence)
 
     @property

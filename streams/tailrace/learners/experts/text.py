@@ -5,6 +5,7 @@ import unicodedata
 import zlib
 
 _WORD = re.compile(r"\w{2,}")
+_SYMBOL = re.compile(r"(?<![\w+#&.])(?:\w+[+#]+(?![\w+#])|[B-HJ-Z](?![\w+#&'\u2019-]|\.\w))")
 _SPACING = re.compile(r"[\s_\u2010-\u2015-]+")
 _LONGEST_WORD = 64
 _STOP_LIST = (
@@ -31,6 +32,15 @@ def words(text: str) -> list[str]:
     ['rendering', 'volumes']
     """
     return [word for word in _WORD.findall(_fold(text)) if len(word) <= _LONGEST_WORD and word not in _STOP_WORDS]
+
+
+def symbols(text: str) -> list[str]:
+    """Return the names in a text that `words` loses or cuts short.
+
+    >>> symbols("I ported a C++ parser to R, then C#. R&D's e-mail is in the U.K")
+    ['C++', 'R', 'C#']
+    """
+    return _SYMBOL.findall(text)
 
 
 def stems(text: str) -> list[str]:
