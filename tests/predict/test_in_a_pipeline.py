@@ -1,6 +1,8 @@
 import itertools
 import json
 
+from river import base
+
 from tailrace.core.records import Record
 from tailrace_services.demo.predict import SCENE
 from tests.predict.harness import LINEAR
@@ -44,3 +46,15 @@ def test_the_demos_storm_raises_both_drift_alerts_within_forty_seconds():
         ("feature_drift", "wind_kmh"),
         ("performance_drift", "minutes"),
     ]
+
+
+class InPlace(base.Transformer):
+    def transform_one(self, x):
+        x["price"] /= 100
+        return x
+
+
+def test_a_class_that_changes_its_features_does_not_change_the_journal():
+    feed = Feed(SALES | {"model": [f"{__name__}:InPlace", "linear_model.LinearRegression"]})
+    feed.send({"price": 1, "sales": 3}, {"price": 2, "sales": 5})
+    assert [step.event.features for step in feed.steps] == [{"price": 1}, {"price": 2}]

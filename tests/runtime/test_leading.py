@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tailrace.brokers.base import CommitFailed, TopicSpec
@@ -6,6 +8,7 @@ from tailrace.core.errors import Unavailable
 from tailrace.core.records import Message
 from tailrace.runtime.intake import Intake
 from tailrace.runtime.journal import Journal
+from tailrace.runtime.replica import Replica
 from tailrace.runtime.sending import redriven, untried_dead_letters
 from tests.runtime.tally import Nothing
 from tests.support import wait_for
@@ -152,14 +155,48 @@ def test_history_is_learned_without_publishing(rig):
     assert rig.sums() == [6]
 
 
-def test_shards_split_the_values_and_report_a_bad_record_once(rig):
+def test_shards_split_the_values(rig):
     rig.configure(by="shop", shards=2)
     shops = [f"shop-{number}" for number in range(12)]
-    rig.send({"shop": "shop-0"}, *({"shop": shop, "add": 1} for shop in shops * 2))
+    rig.send(*({"shop": shop, "add": 1} for shop in shops * 2))
     for shard in range(2):
         own = [shop for shop in shops if rig.pipeline.shard_of(shop) == shard]
         rig.reach(replica := rig.start(shard=shard), 2 * len(own))
         assert own
         assert {replica.query("sum", Nothing(), shop) for shop in own} == {2}
     assert sorted(each["by"] for each in rig.published(rig.pipeline.predictions_topic)) == sorted(shops * 2)
-    assert len(rig.published(rig.pipeline.dead_letters_topic)) == 1
+
+
+def test_shards_that_meet_a_record_before_and_after_a_correction_learn_it_once(rig):
+    rig.broker.create([TopicSpec("theirs", 1, None, 0)])
+    rig.configure(topic="theirs", by="shop", shards=2)
+    shops = [f"shop-{number}" for number in range(12)]
+    rig.send(*({"shop": shop, "amount": 1} for shop in shops), topic="theirs")
+    early = rig.start(shard=1)
+    wait_for(lambda: len(rig.published(rig.pipeline.dead_letters_topic)) == len(shops), 20)
+    rig.stop(early)
+    rig.configure(topic="theirs", by="shop", shards=2, fields={"add": "amount"})
+    rig.write(*(redriven(rig.pipeline, *each) for each in untried_dead_letters(rig.broker, rig.pipeline)))
+    for shard in range(2):
+        replica = rig.start(shard=shard)
+        wait_for(lambda replica=replica: replica.status().totals.redriven == len(shops), 20)
+    assert sorted(each["by"] for each in rig.published(rig.pipeline.predictions_topic)) == sorted(shops)
+
+
+def test_a_lead_that_is_lost_and_regained_in_the_middle_of_a_replay_begins_again(rig, monkeypatch):
+    rig.learn_and_stop(1, 2)
+    shutil.rmtree(rig.folder / ".tailrace" / "snapshots")
+    replay_to, cut = Replica._replay_to, []
+
+    def cut_short(replica, offset):
+        if cut:
+            return replay_to(replica, offset)
+        while replica._follower.shard is None:
+            replica._follow()
+        cut.append(offset)
+        return False
+
+    monkeypatch.setattr(Replica, "_replay_to", cut_short)
+    rig.send(4)
+    assert rig.reach(rig.start(), 3) == 7
+    assert rig.sums() == [1, 3, 7]

@@ -1,10 +1,14 @@
 import shutil
+import sqlite3
+from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
+from fsspec.implementations.local import LocalFileOpener
 
 from benchmarks.faults.checker import corrupt_newest_snapshot
 from tailrace.core.errors import NotFound, SettingsError, Unavailable
-from tailrace.runtime import snapshot_format, snapshots
+from tailrace.runtime import follower, snapshot_format, snapshots
 from tailrace.runtime.generations import reset, stored_settings
 from tailrace.runtime.journal import Journal, Place
 from tests.runtime.tally import Nothing
@@ -167,3 +171,51 @@ def test_a_rollback_needs_a_snapshot_that_exists_and_fits(rig):
     rig.configure(initial=3)
     with pytest.raises(SettingsError, match="`initial`"):
         reset(rig.broker, rig.store, rig.pipeline, None, ["latest"])
+
+
+def test_a_journal_that_ends_before_a_snapshot_halts_until_a_reset(rig, monkeypatch):
+    monkeypatch.setattr(follower, "COMMIT_SHOWS_SECONDS", 0.1)
+    rig.learn_and_stop(1)
+    with closing(sqlite3.connect(rig.folder / ".tailrace/broker.sqlite")) as live, closing(sqlite3.connect("")) as copy:
+        live.backup(copy)
+        rig.learn_and_stop(2)
+        copy.backup(live)
+    assert "ends before snapshot" in rig.halt_of(replica := rig.start())
+    reset(rig.broker, rig.store, rig.pipeline, "earliest", ["latest"])
+    rig.send(4)
+    assert rig.reach(replica, 3) == 7
+
+
+def test_a_shard_that_learns_nothing_still_writes_snapshots(rig):
+    rig.learn_and_stop(1)
+    rig.send({"add": "many"})
+    replica = rig.start()
+    wait_for(lambda: replica.status().totals.counts.get("rejected"), 20)
+    rig.stop(replica)
+    assert len(rig.store.snapshots("p", 0)) == 2
+
+
+@pytest.mark.parametrize(("every", "oldest_stays"), [("1h", True), (0, False)])
+def test_frequent_snapshots_do_not_push_out_the_one_to_roll_back_to(rig, every, oldest_stays):
+    rig.configure({"snapshots": {"every": every}})
+    rig.learn_and_stop(1)
+    oldest = rig.store.snapshots("p", 0)[-1]
+    for _ in range(4):
+        rig.learn_and_stop(1)
+    assert (oldest in rig.store.snapshots("p", 0)) == oldest_stays
+
+
+def test_a_rollback_to_the_latest_snapshot_passes_over_a_damaged_one(rig):
+    rig.learn_and_stop(1)
+    rig.learn_and_stop(2)
+    corrupt_newest_snapshot(rig.folder / ".tailrace")
+    reset(rig.broker, rig.store, rig.pipeline, None, ["latest"])
+    assert rig.reach(rig.start(), 2) == 3
+
+
+def test_a_connection_that_breaks_is_not_taken_for_damage(rig, monkeypatch):
+    rig.learn_and_stop(1)
+    monkeypatch.setattr(rig.store, "_local", False)
+    monkeypatch.setattr(LocalFileOpener, "read", Mock(side_effect=ConnectionError("reset by peer")))
+    with pytest.raises(Unavailable, match="reset by peer"):
+        rig.store.state("p", rig.store.snapshots("p", 0)[0])

@@ -84,3 +84,13 @@ def test_variables_are_filled_in_as_text_and_secrets_are_known(read, monkeypatch
 def test_a_file_saved_on_windows_is_read(read, tmp_path, encoding):
     settings = read("state: état\r\npipelines:\r\n  shop:\r\n    kind: recommend\r\n".encode(encoding))
     assert settings.state == str(tmp_path / "état")
+
+
+def test_a_password_in_a_url_or_a_header_is_a_secret(read):
+    store = "state: sftp://me:hunter2@files/models\nstate_options: {headers: {Authorization: Basic abc}}\n"
+    assert read(SHOP + "kafka: {bootstrap.servers: 'kafka:9092'}\n" + store).secrets() == ["Basic abc", "hunter2"]
+
+
+def test_a_date_that_does_not_exist_is_refused(read):
+    with pytest.raises(SettingsError, match="a date or number that cannot be: day"):
+        read("pipelines: {shop: {kind: recommend, topic: clicks, start: 2026-02-30}}")

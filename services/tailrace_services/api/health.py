@@ -10,7 +10,7 @@ from tailrace.kinds.base import Answer
 from tailrace.runtime.replica import ShardState
 from tailrace_services.api.metrics import Metrics
 from tailrace_services.node.node import Node
-from tailrace_services.status import summarise
+from tailrace_services.status import PipelineStatus, summarise
 
 
 class Health(Answer):
@@ -25,25 +25,28 @@ def health_routes(node: Node, metrics: Metrics) -> APIRouter:
     pipelines = list(node.settings.pipelines.values())
     failing: dict[int | str, dict[str, Any]] = {503: {"model": Health}}
 
-    async def states() -> dict[str, ShardState]:
+    async def summaries() -> list[PipelineStatus]:
         shards = await asyncio.gather(*map(node.shard_statuses, pipelines))
-        return {each.name: summarise(each, found, None).state for each, found in zip(pipelines, shards, strict=True)}
+        return [summarise(each, found, None) for each, found in zip(pipelines, shards, strict=True)]
 
-    def verdict(response: Response, ok: bool, found: dict[str, ShardState]) -> Health:
+    def verdict(response: Response, ok: bool, found: list[PipelineStatus]) -> Health:
         response.status_code = 200 if ok else 503
-        return Health(ok=ok, broker=node.broker_up, pipelines=found)
+        return Health(ok=ok, broker=node.broker_up, pipelines={each.name: each.state for each in found})
 
     @router.get("/healthz", responses=failing)
     async def healthz(response: Response) -> Health:
-        """Is everything making progress? It fails if the broker is away, or a pipeline is halted or stalled."""
-        found = await states()
-        return verdict(response, node.broker_up and not {"halted", "stalled"} & set(found.values()), found)
+        """Is everything making progress? It fails if the broker is away, or a pipeline is halted or stuck."""
+        found = await summaries()
+        stuck = any(
+            each.state in ("halted", "stalled") or (each.state == "restoring" and each.problem) for each in found
+        )
+        return verdict(response, node.broker_up and node.group_trouble is None and not stuck, found)
 
     @router.get("/readyz", responses=failing)
     async def readyz(response: Response) -> Health:
         """Should queries come here? It fails while a pipeline restores, but not because one has halted."""
-        found = await states()
-        return verdict(response, not node.stopping.is_set() and "restoring" not in found.values(), found)
+        found = await summaries()
+        return verdict(response, not node.stopping.is_set() and all(each.state != "restoring" for each in found), found)
 
     @router.get("/livez")
     async def livez() -> dict[str, bool]:

@@ -39,7 +39,7 @@ def check(config: Config = DEFAULT_CONFIG) -> None:
 
 def _check_pipeline(broker: "Broker", store: "Store", settings: "Settings", pipeline: "Pipeline") -> str:
     from tailrace.runtime.cursors import require_in_range, updated_cursors
-    from tailrace.runtime.follower import Follower
+    from tailrace.runtime.follower import Follower, lost_journal
     from tailrace.runtime.shard import Gate
     from tailrace_services.node.startup import check_stored_settings
 
@@ -51,6 +51,8 @@ def _check_pipeline(broker: "Broker", store: "Store", settings: "Settings", pipe
         say(f"Warning: {pipeline.name}: the topic {topic} does not exist; {note}")
     if not has_run and not store.snapshots(pipeline.name, 0):
         return f"{pipeline.common.kind}, nothing learned yet"
+    if not broker.describe([pipeline.journal_topic]):
+        raise lost_journal(pipeline, "does not exist")
     events = 0
     for number in range(pipeline.common.shards):
         follower = Follower(broker, store, pipeline, number, Gate())

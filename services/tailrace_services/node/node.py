@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -36,6 +37,7 @@ _WATCH_SECONDS = 2
 _STORE_WATCH_SECONDS = 10
 _SHARING_WATCH_SECONDS = 300
 _LAG_SECONDS = 1
+_REFUSAL_SECONDS = 10
 
 
 class SnapshotInfo(NamedTuple):
@@ -68,6 +70,7 @@ class Node:
         self._name = name
         self._role = role
         self._complaints: dict[str, str] = {}
+        self._turned_away = 0.0
 
     async def run(self) -> None:
         """Return after `stop`, once every replica has saved. Raise what keeps the node from starting."""
@@ -140,7 +143,13 @@ class Node:
                 self.broker.take_part(self.settings.group, self._name, topics, on_change, self.stopping.is_set)
             except TailraceError as error:
                 self._complain("group", f"Left the group {self.settings.group}. {error}. Retrying.")
+                self._turned_away = time.monotonic()
                 self.stopping.wait(_WATCH_SECONDS)
+
+    @property
+    def group_trouble(self) -> str | None:
+        """Why the group has just turned this node away, if it has."""
+        return self._complaints.get("group") if time.monotonic() < self._turned_away + _REFUSAL_SECONDS else None
 
     def _assign(self, held: frozenset[Partition]) -> None:
         if not self.stopping.is_set():  # A leader that is stopping has a snapshot to write.
@@ -191,7 +200,8 @@ class Node:
     async def status(self, pipeline: Pipeline, shards: list[ShardStatus] | None = None) -> PipelineStatus:
         shards = shards or await self.shard_statuses(pipeline)
         status = summarise(pipeline, shards, await self._lag(pipeline, shards))
-        problem = status.problem or self._complaints.get("broker") or (None if self.started else "Starting.")
+        problem = status.problem or self._complaints.get("broker") or self.group_trouble
+        problem = problem or (None if self.started else "Starting.")
         status.problem = problem and redact(problem, self.secrets)
         return status
 

@@ -101,6 +101,7 @@ def read_time(value: object, time_format: str | None, field: str, order: DateOrd
     return time
 
 
+@lru_cache(maxsize=1)  # The records of a busy topic share their milliseconds.
 def format_time(ms: int) -> str:
     """Write Unix milliseconds as ISO 8601 in UTC.
 

@@ -9,7 +9,7 @@ AlertType = Literal["performance_drift", "feature_drift", "semantic_change", "ex
 
 
 class Prediction(msgspec.Struct, gc=False):
-    """A record for the predictions topic. The runtime adds `pipeline`, `time`, `input` and `by` to `fields`."""
+    """A record for the predictions topic. The runtime adds its own keys to `fields`, so make a new dict each time."""
 
     fields: dict[str, Any]
     key: str | None = None

@@ -58,6 +58,8 @@ class DeadLetter(msgspec.Struct):
     headers: Headers
     truncated: bool
     """The record was over the size limit, and is whole only at `input`."""
+    shard: int | None = None
+    """With several shards, the one that could not read the record. The others have their own say."""
 
 
 class Origin(msgspec.Struct, omit_defaults=True):
@@ -70,6 +72,8 @@ class Origin(msgspec.Struct, omit_defaults=True):
     """The generation and offset of the dead letter that this record tries again."""
     timestamp: int | None = None
     """When the record was first written."""
+    shard: int | None = None
+    """The only shard that is to try it again."""
 
 
 def origin_of(record: Record) -> Origin | None:

@@ -17,6 +17,16 @@ from tailrace.runtime.store import BadSnapshot, SnapshotId, Store
 
 log = logging.getLogger(__name__)
 
+COMMIT_SHOWS_SECONDS = 20
+"""Kafka confirms a commit before readers can see it. After a restart of the broker that can take this long."""
+
+
+def lost_journal(pipeline: Pipeline, fault: str) -> Halt:
+    return Halt(
+        f"The journal {pipeline.journal_topic} {fault}, but {pipeline.name} has run before. Connect to the broker "
+        f"that it ran on, or run `tailrace reset {pipeline.name}`; `--snapshot latest` keeps the model."
+    )
+
 
 class Follower:
     """Keeps `shard` in step with the journal. It is None until there is something to follow."""
@@ -38,6 +48,7 @@ class Follower:
         self._assembler = Assembler()
         self._doubted = True
         self._reloaded_at: Place | None = None
+        self._short_since: float | None = None
 
     def doubt(self) -> None:
         """The models may have learned what was never committed. They answer queries until reloading can begin."""
@@ -83,19 +94,17 @@ class Follower:
     def load(self) -> int:
         """Load what can be loaded, and return the offset from which to replay."""
         name = self._pipeline.name
-        last, start = self.journal.tail().last, self.journal.start()
         journal_id = self._journal_id()
         stored = self._store.snapshots(name, self._number)
+        last, start = self.journal.tail().last, self.journal.start()
         self.discard()
         if last is None:
             if stored or start > 0:
-                raise Halt(
-                    f"The journal {self.journal.partition[0]} is empty, but {name} has run before. Connect to the "
-                    f"broker that it ran on, or run `tailrace reset {name}`; `--snapshot latest` keeps the model."
-                )
+                raise lost_journal(self._pipeline, "is empty")
             self._doubted, self.generation = False, 0
             return start
         self.generation = last.place.generation
+        self._require_journal_behind(stored, last.place)
         for snapshot in stored:
             if snapshot.generation == self.generation and (shard := self._open(snapshot, journal_id, start)):
                 self.shard, self._doubted = shard, False
@@ -107,6 +116,15 @@ class Follower:
             )
         self._doubted = False
         return last.place.origin
+
+    def _require_journal_behind(self, stored: list[SnapshotId], last: Place) -> None:
+        """A snapshot is of committed state, so one from past the journal's end shows that entries were lost."""
+        if not stored or stored[0] <= (self._number, last.generation, last.sequence):
+            self._short_since = None
+            return
+        self._short_since = self._short_since or time.monotonic()
+        halt = lost_journal(self._pipeline, f"ends before snapshot {stored[0]}")
+        raise halt if time.monotonic() - self._short_since > COMMIT_SHOWS_SECONDS else Unavailable(str(halt))
 
     def _journal_id(self) -> str:
         topic = self.journal.partition[0]

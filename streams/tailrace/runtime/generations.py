@@ -1,7 +1,7 @@
 """A generation is one run of a pipeline from its start. Its shaping settings are fixed; a reset begins the next."""
 
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import msgspec
 
@@ -50,13 +50,12 @@ def reset(broker: Broker, store: Store, pipeline: Pipeline, start: str | int | N
     shards = range(pipeline.common.shards)
     entries = [Entry(cursors, Totals(), settings=pipeline.model_settings) for _ in shards]
     for base in _bases(store, pipeline, snapshots):
-        store.verify(pipeline.name, base)
         header = store.header(pipeline.name, base)
         if conflicts := pipeline.model_settings.conflicts(header.settings):
             raise SettingsError(f"Snapshot {base} does not fit the settings: {'; '.join(conflicts)}")
         entry = entries[base.shard]
         entry.base, entry.totals = str(base), msgspec.structs.replace(header.totals, redriven=0)
-        entry.cursors = header.cursors if start is None else _no_earlier(cursors, header.cursors)
+        entry.cursors = header.cursors if start is None else _no_earlier(broker, cursors, header.cursors)
     journals = [Journal(broker, pipeline.journal_topic, shard) for shard in shards]
     used = [each.generation for shard in shards for each in store.snapshots(pipeline.name, shard)]
     used += [last.place.generation for journal in journals if (last := journal.tail().last)]
@@ -71,22 +70,31 @@ def _bases(store: Store, pipeline: Pipeline, names: list[str]) -> list[SnapshotI
     bases = []
     for shard in range(pipeline.common.shards if names else 0):
         stored = store.snapshots(pipeline.name, shard)
-        chosen = [each for each in stored if str(each) in names] or (stored if "latest" in names else [])
+        chosen = [each for each in stored if str(each) in names][:1] or (stored if "latest" in names else [])
         if not chosen:
             there = ", ".join(map(str, stored)) or "none"
             raise NotFound(f"Name a snapshot of shard {shard} of {pipeline.name}, or `latest`. There are: {there}")
-        bases.append(chosen[0])
+        bases.append(_first_whole(store, pipeline, chosen))
     if unused := set(names) - {"latest", *map(str, bases)}:
         raise NotFound(f"Snapshot {min(unused)} does not exist, or is a second one for its shard")
     return bases
 
 
-def _no_earlier(wanted: dict[str, Cursor], learned: dict[str, Cursor]) -> dict[str, Cursor]:
-    """Move on to `wanted`, but never back over what the snapshot has learned."""
-    cursors = learned | wanted
+def _first_whole(store: Store, pipeline: Pipeline, snapshots: list[SnapshotId]) -> SnapshotId:
+    for snapshot in snapshots[:-1]:
+        with suppress(BadSnapshot):
+            store.verify(pipeline.name, snapshot)
+            return snapshot
+    store.verify(pipeline.name, snapshots[-1])
+    return snapshots[-1]
+
+
+def _no_earlier(broker: Broker, wanted: dict[str, Cursor], learned: dict[str, Cursor]) -> dict[str, Cursor]:
+    """Move on to `wanted`, but never back over what the snapshot has learned, unless the broker has lost that."""
+    cursors, ends = learned | wanted, first_cursors(broker, dict.fromkeys(wanted, "latest"))
     for topic, cursor in wanted.items():
         if topic in learned and learned[topic].topic_id == cursor.topic_id:
-            known = learned[topic].offsets
+            known = list(map(min, learned[topic].offsets, ends[topic].offsets))
             cursors[topic] = Cursor(cursor.topic_id, [*map(max, cursor.offsets, known), *cursor.offsets[len(known) :]])
     return cursors
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.05
 _TOPIC_CHECK_SECONDS = 1
 _MIRROR_SECONDS = 1
+_EMPTY_ENTRY_SECONDS = 5e-5
 
 
 class Leader:
@@ -141,6 +142,9 @@ class Leader:
             topic: Cursor(each.topic_id, [offsets.get((topic, number), at) for number, at in enumerate(each.offsets)])
             for topic, each in shard.cursors.items()
         }
+        if cursors != shard.cursors:
+            # Even an entry with no event takes time to replay, and room until a snapshot lets it be trimmed.
+            shard.replay_seconds += _EMPTY_ENTRY_SECONDS
         reported = shard.refresh_report(self._gate)
         if self.processor.steps or reported or cursors != shard.cursors:
             steps, messages = self.processor.drain()
@@ -183,7 +187,10 @@ class Leader:
         if cursors != shard.cursors:
             self._commit(Entry(cursors, shard.totals))
         for topic in pipeline.starts.keys() - present:
-            log.warning("The topic %s does not exist; it will be read from its start once it does", topic)
+            if cursors[topic].topic_id is None:
+                log.warning("The topic %s does not exist; it will be read from its start once it does", topic)
+            else:
+                log.warning("The topic %s has been deleted; the pipeline will halt if it is made again", topic)
         self._reading = present
         self._merge = Merge(self._broker.reader(offsets_of(read), self.processor.intake.topics_with_headers()))
         return self._merge

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import msgspec
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from tailrace.core.errors import Halt
 from tailrace.core.fields import FieldSpec, Schema
 from tailrace.core.inputs import FieldMapping, Input
 from tailrace.core.settings import Section
@@ -62,7 +63,11 @@ class ModelSettings(msgspec.Struct, frozen=True):
 
     def load(self) -> AnyKind:
         kind = load_kind(self.kind)
-        return kind(kind.settings_type.model_validate(self.options))
+        try:
+            return kind(kind.settings_type.model_validate(self.options))
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise Halt(f"A later version has stored settings that this one cannot use ({fault}). Upgrade it.") from None
 
     def conflicts(self, stored: "ModelSettings") -> list[str]:
         """Describe each setting that shapes the model and is not as it was stored."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from operator import countOf
 from typing import Any
 
 import msgspec
@@ -30,6 +31,9 @@ _LONGEST_REASON = 1000
 _END_OF_TIME = 253_402_300_799_000
 _encode = msgspec.json.Encoder().encode
 
+Source = Position | Record
+"""Where an event stands in its topic."""
+
 
 class Totals(msgspec.Struct):
     """What a shard has made of its input so far."""
@@ -45,7 +49,7 @@ class Totals(msgspec.Struct):
 class LearnerFailed(Exception):
     """The model is now in an unknown state. Restore it, and reject the record at `position` instead."""
 
-    def __init__(self, position: Position, cause: Exception) -> None:
+    def __init__(self, position: Source, cause: Exception) -> None:
         super().__init__(f"the learner failed on this event: {type(cause).__name__}: {cause}")
         self.key = (position.topic, position.partition, position.offset)
 
@@ -79,6 +83,8 @@ class Processor:
         self.rejected_in_a_row = 0
         self.last_rejection = ""
         self._pipeline = pipeline
+        self._name, self._predictions_topic = pipeline.name, pipeline.predictions_topic
+        self._id_prefix = f"{pipeline.name}:{generation}:"
         self._generation = generation
         self._shard = shard
         self._sharded = pipeline.common.shards > 1
@@ -107,7 +113,8 @@ class Processor:
         # An interrupted `redrive` is run again from the start, and after a reset the originals are read.
         generation, offset = origin.redriven
         if generation == self._generation and offset >= self.totals.redriven:
-            self._process(record, origin, quiet)
+            if origin.shard in (None, self._shard):
+                self._process(record, origin, quiet)
             self.totals.redriven = offset + 1
 
     def _process(self, record: Record, origin: Origin | None, quiet: bool) -> None:
@@ -116,10 +123,7 @@ class Processor:
         except Unavailable as error:
             raise Postponed(record, error) from None
         except Exception as error:
-            # Every shard reads every record. The first speaks for those that belong to none.
-            if self._shard == 0:
-                invalid = error if isinstance(error, InvalidEvent) else InvalidEvent(None, f"unreadable: {error!r}")
-                self._reject(record, origin, invalid)
+            self._reject_unread(record, origin, error)
             return
         by = None
         if step is not None:
@@ -128,15 +132,17 @@ class Processor:
                 self.rejected_in_a_row = 0
                 return
             try:
-                self.learn(step, Position(record.topic, record.partition, record.offset), quiet)
+                self.learn(step, record, quiet)
             except InvalidEvent as error:
-                self._reject(record, origin, error)
+                self.count("rejected")
+                self._reject(record, origin, error, origin and origin.shard)
                 return
             self.rejected_in_a_row = 0
         if by is not None or self._shard == 0:
-            self.count(count)
+            counts = self.totals.counts
+            counts[count] = counts.get(count, 0) + 1
 
-    def learn(self, step: Step[Any], position: Position, quiet: bool) -> None:
+    def learn(self, step: Step[Any], position: Source, quiet: bool) -> None:
         """Raise `InvalidEvent` if the step is refused, with nothing changed, or `LearnerFailed`."""
         if self.poisoned and (reason := self.poisoned.get((position.topic, position.partition, position.offset))):
             raise InvalidEvent(None, reason)
@@ -159,36 +165,30 @@ class Processor:
         counts = self.totals.counts
         counts[name] = counts.get(name, 0) + 1
 
-    def publish(self, outputs: Sequence[Output], by: str | None, time: int, position: Position) -> None:
-        moment = format_time(time)
+    def publish(self, outputs: Sequence[Output], by: str | None, time: int, source: Source) -> None:
+        moment, counts = format_time(time), self.totals.counts
+        position = Position(source.topic, source.partition, source.offset)
         for number, output in enumerate(outputs):
-            identity = self._identify(position, number)
+            identity = f"{self._id_prefix}{source.topic}:{source.partition}:{source.offset}:{number}"
             if isinstance(output, Prediction):
-                message = self._prediction(output, identity, by, moment, position)
+                fields, key = output.fields, output.key
+                fields["pipeline"], fields["time"] = self._name, moment
+                fields["input"], fields["output_id"] = position, identity
+                if by is not None:
+                    fields["by"] = by
+                value = _encode(fields)
+                # JSON has no NaN, and the encoder writes null for it.
+                if (nulls := value.count(b"null")) and nulls > countOf(fields.values(), None):
+                    _require_finite(fields.values())
+                counts["predictions"] = counts.get("predictions", 0) + 1
+                message = Message(self._predictions_topic, value, None if key is None else key.encode())
             else:
-                message = self.alert(output, identity, by, moment, position)
+                message = self._alert(output, identity, by, moment, position)
             if len(message.value or b"") > self._largest_output:
                 raise ValueError(f"its output is larger than {self._largest_output:,} bytes")
             self.messages.append(message)
 
-    def _identify(self, position: Position, number: int | str) -> str:
-        return (
-            f"{self._pipeline.name}:{self._generation}:{position.topic}:{position.partition}:{position.offset}:{number}"
-        )
-
-    def _prediction(self, output: Prediction, identity: str, by: str | None, time: str, position: Position) -> Message:
-        fields = {**output.fields, "pipeline": self._pipeline.name, "time": time, "input": position}
-        fields["output_id"] = identity
-        if by is not None:
-            fields["by"] = by
-        value = _encode(fields)
-        # JSON has no NaN, and the encoder writes null for it.
-        if b"null" in value:
-            _require_finite(output.fields.values())
-        self.count("predictions")
-        return Message(self._pipeline.predictions_topic, value, None if output.key is None else output.key.encode())
-
-    def alert(self, alert: Alert, identity: str, by: str | None, time: str, position: Position | None) -> Message:
+    def _alert(self, alert: Alert, identity: str, by: str | None, time: str, position: Position) -> Message:
         name = self._pipeline.name
         self.totals.alerts[alert.type] = self.totals.alerts.get(alert.type, 0) + 1
         record = AlertRecord(
@@ -201,10 +201,18 @@ class Processor:
         )
         return Message(self._pipeline.alerts_topic, _encode(record), name.encode(), partition=0)
 
-    def _reject(self, record: Record, origin: Origin | None, error: InvalidEvent) -> None:
-        self.count("rejected")
+    def _reject_unread(self, record: Record, origin: Origin | None, error: Exception) -> None:
+        """Shards may read one record under different settings, so each keeps a dead letter that only it tries again."""
+        invalid = error if isinstance(error, InvalidEvent) else InvalidEvent(None, f"unreadable: {error!r}")
+        rejected_by_all = not self._sharded or (origin is not None and origin.rejected is not None)
+        if self._shard == 0:
+            self.count("rejected")
+        if self._shard == 0 or not rejected_by_all:
+            self._reject(record, origin, invalid, None if rejected_by_all else self._shard)
+
+    def _reject(self, record: Record, origin: Origin | None, error: InvalidEvent, shard: int | None) -> None:
         self.last_rejection = str(error)[:_LONGEST_REASON]
-        # Whoever ran `send` or `redrive` is watching, and must not be able to halt the stream.
+        # Whoever ran `send` or `redrive` has been told of these rows, which must not halt the stream.
         self.rejected_in_a_row += origin is None
         headers = {name: value for name, value in (record.headers or {}).items() if name != ORIGIN_HEADER}
         original, key = record.value, record.key
@@ -212,21 +220,21 @@ class Processor:
         oversized = len(original or b"") > self._event_bytes or extras > _KEPT_OF_OVERSIZED
         if oversized:
             original, key, headers = original and original[:_KEPT_OF_OVERSIZED], None, {}
-        position = Position(record.topic, record.partition, record.offset)
         letter = DeadLetter(
-            id=self._identify(position, "rejected"),
+            id=f"{self._id_prefix}{record.topic}:{record.partition}:{record.offset}:rejected{self._shard or ''}",
             pipeline=self._pipeline.name,
             generation=self._generation,
             reason=self.last_rejection,
             field=error.field and error.field[:_LONGEST_REASON],
             time=format_time(min(max((origin and origin.timestamp) or record.timestamp, 0), _END_OF_TIME)),
-            input=position,
+            input=Position(record.topic, record.partition, record.offset),
             source=record.topic if origin is None else origin.source,
             preview=(original or b"")[:500].decode(errors="replace"),
             original=original,
             key=key,
             headers=headers,
             truncated=oversized,
+            shard=shard,
         )
         self.messages.append(
             Message(self._pipeline.dead_letters_topic, _encode(letter), letter.pipeline.encode(), None, 0)

@@ -122,7 +122,7 @@ class Replica:
     def status(self) -> ShardStatus:
         shard, leader, halted = self._follower.shard, self._leader, self._halted
         status = ShardStatus(self._number, "leader" if leader else "follower", latency=self._latency)
-        status.problem = self._problem or (leader and leader.problem) or self._snapshots.failure
+        status.problem = self._problem or (leader and (leader.problem or self._snapshots.failure))
         if halted is not None:
             status.state, status.problem = "halted", halted.reason
         elif not (self._follows or self._assigned):
@@ -184,12 +184,13 @@ class Replica:
         pipeline, journal = self._pipeline, self._journal
         writer = self._writer = self._broker.writer(pipeline.shard_name(self._number))
         epoch = writer.commit([journal.notice(Notice(self._node))])
-        if self._replay_to(epoch) and self._follower.shard is None:
+        replayed = self._replay_to(epoch)
+        if replayed and self._follower.shard is None:
             pipeline.kind.build()  # Settings that make no model must not be journalled, or mending them needs a reset.
             first = Entry(first_cursors(self._broker, pipeline.starts), Totals(), settings=pipeline.model_settings)
-            self._replay_to(writer.commit(journal.chunks(Place(1, epoch, 0), first)))
+            replayed = self._replay_to(writer.commit(journal.chunks(Place(1, epoch, 0), first)))
         shard = self._follower.shard
-        if shard is None or not self._assigned or self._stopping.is_set():
+        if shard is None or not replayed:
             self._step_down()
             return False
         self._follower.pause()

@@ -147,7 +147,8 @@ def untried_dead_letters(broker: Broker, pipeline: Pipeline) -> Iterator[tuple[i
 
 
 def redriven(pipeline: Pipeline, offset: int, letter: DeadLetter) -> Message:
-    origin = Origin(letter.source, redriven=(letter.generation, offset), timestamp=parse_time(letter.time))
+    written = parse_time(letter.time)
+    origin = Origin(letter.source, redriven=(letter.generation, offset), timestamp=written, shard=letter.shard)
     return Message(
         pipeline.input_topic, letter.original, letter.key, letter.headers | {ORIGIN_HEADER: _encode(origin)}, 0
     )

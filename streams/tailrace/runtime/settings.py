@@ -1,5 +1,6 @@
 """The top level of `tailrace.yaml`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,10 @@ from tailrace.core.settings import Seconds, Section, suggest
 from tailrace.runtime.pipeline import Pipeline
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
-_SECRET_WORDS = ("password", "secret", "key", "token", "jaas", "oauthbearer.config", "passphrase")
+_SECRET_NAME = re.compile(
+    r"pass(word|phrase)|secret|key|token|jaas|oauthbearer\.config|credential|authorization|_string"
+)
+_PASSWORD_IN_URL = re.compile(r"://[^/:]*:([^/]+)@")
 
 ApiKey = Annotated[SecretStr, Field(min_length=16)]
 
@@ -34,7 +38,7 @@ class SnapshotRules(Section):
     """When snapshots are written, and how many stay."""
 
     keep: int = Field(3, ge=2)
-    """Snapshots kept for each shard."""
+    """Snapshots kept for each shard: the newest two, and earlier ones that are `every` apart."""
     replay: Seconds = 5
     """Write one when replaying the journal since the last would take this long."""
     every: Seconds = 600
@@ -115,5 +119,7 @@ def _secrets(value: object, key: str) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _secrets(item, key)
-    elif any(word in key for word in _SECRET_WORDS) and not key.endswith("location") and type(value) in (str, int):
+    elif _SECRET_NAME.search(key) and not key.endswith("location") and type(value) in (str, int):
         yield str(value)
+    elif isinstance(value, str):
+        yield from _PASSWORD_IN_URL.findall(value)

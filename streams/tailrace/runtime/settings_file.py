@@ -35,6 +35,8 @@ def read_settings(path: Path) -> Settings:
         raise SettingsError(f"{path}, line {line}: {error.problem}") from None
     except yaml.YAMLError:
         raise SettingsError(f"{path} is not UTF-8 text") from None
+    except ValueError as error:
+        raise SettingsError(f"{path} holds a date or number that cannot be: {error}") from None
     except RecursionError:
         raise SettingsError(f"{path} is nested too deeply, or refers to itself") from None
     except SettingsError as error:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from itertools import pairwise
 
 from tailrace.brokers.base import Broker
 from tailrace.core.errors import TailraceError
@@ -75,13 +76,27 @@ class Snapshots:
             # Until then, this generation may depend on the snapshot that it was rolled back to.
             if len(current) < 2:
                 return
-            for snapshot in stored[self._rules.keep :]:
-                self._store.delete(self._name, snapshot)
+            while len(stored) > self._rules.keep:
+                stored.remove(spare := self._least_useful(stored))
+                self._store.delete(self._name, spare)
             if time.monotonic() >= self._next_trim:
                 self._next_trim = time.monotonic() + _TRIM_EVERY_SECONDS
                 self._trim(shard, current[:2])
         except TailraceError as error:
             log.warning("Old snapshots and journal entries were not removed. %s", error)
+
+    def _least_useful(self, stored: list[SnapshotId]) -> SnapshotId:
+        """The newest two serve recovery. The rest serve rollback, so they are spread `every` apart."""
+        for snapshot, earlier in pairwise(stored[2:]):
+            if self._written(snapshot) - self._written(earlier) < self._rules.every:
+                return snapshot
+        return stored[-1]
+
+    def _written(self, snapshot: SnapshotId) -> float:
+        try:
+            return self._store.header(self._name, snapshot).written
+        except BadSnapshot:
+            return 0.0
 
     def _trim(self, shard: Shard, newest: list[SnapshotId]) -> None:
         partition = self._journal

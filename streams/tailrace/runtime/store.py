@@ -143,9 +143,13 @@ class Store:
                 file: Any = self._files.open(self._path(pipeline, snapshot), "rb")
             except FileNotFoundError:
                 raise BadSnapshot(f"Snapshot {snapshot} of {pipeline} is not in {self.location}") from None
+        if not self._local:
+            file.read = self._reaching()(file.read)  # A connection that breaks is no damage to the snapshot.
         with file:
             try:
                 return read(file)
+            except Unavailable:
+                raise
             except Exception as error:  # Damaged bytes can fail in the archive, the decoder or NumPy, in any way.
                 raise BadSnapshot(f"Snapshot {snapshot} of {pipeline} cannot be read: {error}") from None
 

@@ -93,7 +93,10 @@ class DefaultPredictor(Predictor):
 
 
 class RiverPredictor(Predictor):
-    """Classes reach River as 0, 1, 2...: a set of those keeps its order through a snapshot, unlike one of text."""
+    """Classes reach River as 0, 1, 2...: a set of those keeps its order through a snapshot, unlike one of text.
+
+    Features reach it as copies, because a user's class may change them, and the originals are yet to be journalled.
+    """
 
     def __init__(self, untrained: bytes, classify: bool) -> None:
         self._untrained, self._classify = untrained, classify
@@ -105,14 +108,14 @@ class RiverPredictor(Predictor):
 
     def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]:
         if not self._classify:
-            return self._model.predict_one(x), None
-        given = probabilities(self._model, x)
+            return self._model.predict_one(x.copy()), None
+        given = probabilities(self._model, x.copy())
         shares = [float(given.get(index, 0.0)) for index in range(classes)]
         total = sum(shares)
         return [share / total for share in shares] if total else None, None
 
     def learn(self, x: Features, y: float, memo: Memo) -> None:
-        self._model.learn_one(x, bool(y) if self.max_classes else y)
+        self._model.learn_one(x.copy(), bool(y) if self.max_classes else y)
 
     def takes(self, x: Features) -> bool:
         trial = self.fresh()
