@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tailrace.core.errors import BadFile
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import Limits
-from tailrace.formats.files import EventFile
+from tailrace.formats.files import EventFile, read_original
 from tailrace.formats.numbers import read_number
 from tests.formats.reading import CLICKS, DAY, FEATURES, MARCH_15, PAPERS, Reading
 
@@ -55,6 +55,9 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , "),
     "all quoted": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
     "joined files": CLEAN.replace("\n42", f"\n{HEADER}\n42"),
+    "joined files with byte-order marks": CLEAN.replace("\n42", f"\n\ufeff{HEADER}\n42").encode("utf-8-sig"),
+    "ctrl-z at the end": CLEAN + "\x1a",
+    "text as a formula": CLEAN.replace("007", '="007"').replace("42,", '"=""42""",'),
     "totals": CLEAN + "Total,,,1241.25,\n",
     "capital booleans": CLEAN.replace("true", "TRUE").replace("false", "FALSE"),
     "missing value": CLEAN.replace(",,", ",#N/A,"),
@@ -215,6 +218,13 @@ def test_lists_in_one_cell(read):
     with pytest.raises(BadFile, match=r'authors: .* set `split` to ";"'):
         read(content, PAPERS)
     assert read(content, PAPERS, split="").column("authors")[0] == ["Lovelace, A.; Turing, A."]
+
+
+def test_a_list_may_take_several_columns_of_one_name(read):
+    reading = read("id,authors,Labels,Labels\n1,ann,ui,db\n2,bo,db,\n3,cy,,\n", PAPERS, fields={"keywords": "Labels"})
+    assert reading.column("keywords") == [["ui", "db"], ["db"], None]
+    again = read_original(reading.rows[0].original(), FieldMapping(fields={"keywords": "Labels"}), PAPERS, Limits())
+    assert again.fields["keywords"] == ["ui", "db"]
 
 
 def test_tab_separated_text_may_hold_bare_quotes(read):

@@ -1,7 +1,6 @@
 """Matches a mapping to a file's columns, and turns a row of cells into an event."""
 
 import reprlib
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from tailrace.core.fields import Fields, FieldType, Schema
 from tailrace.core.inputs import FieldMapping
 from tailrace.formats.cells import Cells, Convert, written_list
 from tailrace.formats.delimited import fold
+from tailrace.formats.documents import encode
 from tailrace.formats.mapping import TIME, Parsed, Wanted, not_found, separator_of, sources_of
 from tailrace.formats.numbers import Numbers, is_number, read_number
 
@@ -60,10 +60,10 @@ class RowReader:
         self._mapping, self._columns, self._sample = mapping, columns, sample
         self._index = {column: index for index, column in enumerate(columns) if column}
         wanted = self._wanted_columns(schema)
-        self._refuse_repeats({index for _, indexes in wanted.values() for index in indexes})
         numeric = [index for kind, indexes in wanted.values() if kind in ("number", "auto") for index in indexes]
         self.numbers = Numbers(mapping.decimal, self._numeric_cells(numeric), semicolons)
         self.cells = Cells(mapping.missing, self.numbers)
+        self._spread = self._spread_lists(wanted)
         self._where = [(self._index.get(path), Wanted(value)) for path, value in mapping.where.items()]
         # A field's columns come last first, so that the first one present has the last word.
         self._plan = [
@@ -86,11 +86,26 @@ class RowReader:
                 wanted[name] = kind, [self._index[path] for path in paths if path in self._index]
         return wanted
 
-    def _refuse_repeats(self, used: set[int]) -> None:
-        counts = Counter(self._columns)
-        for index in used:
-            if counts[self._columns[index]] > 1:
-                raise InvalidEvent(self._columns[index], "two columns have this name")
+    def _spread_lists(self, wanted: dict[str, tuple[FieldType, list[int]]]) -> list[tuple[list[int], Convert]]:
+        """Find the lists that take several columns of one name, as Jira writes them. No other field may."""
+        namesakes: dict[str, list[int]] = {}
+        for index, column in enumerate(self._columns):
+            namesakes.setdefault(column, []).append(index)
+        spread = []
+        for name, (kind, indexes) in wanted.items():
+            for column in (self._columns[index] for index in indexes if len(namesakes[self._columns[index]]) > 1):
+                if kind != "list":
+                    raise InvalidEvent(column, "two columns have this name")
+                spread.append((namesakes[column], self.cells.items(separator_of(self._mapping, name))))
+        return spread
+
+    def gathered(self, row: Sequence[str]) -> list[str]:
+        """Write each list that takes several columns into the last of them, which is the one that is read."""
+        cells = list(row)
+        for indexes, convert in self._spread:
+            items = [item for index in indexes for item in convert(row[index]) or ()]
+            cells[indexes[-1]] = encode(items).decode() if items else ""
+        return cells
 
     def _numeric_cells(self, indexes: list[int]) -> list[str]:
         """Gather cells from the columns that hold numbers, since "1,2" among words shows nothing."""
@@ -136,6 +151,8 @@ class RowReader:
         """Return None for a row that `where` leaves out. A missing value is None, as null is in JSON."""
         if self._where and not self.keeps(row):
             return None
+        if self._spread:
+            row = self.gathered(row)
         fields: Fields = {}
         try:
             for name, index, convert in self._plan:

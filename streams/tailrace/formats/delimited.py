@@ -15,6 +15,8 @@ from tailrace.formats.sources import Broken, Lines, Source, skip_rest_of_line
 
 _HEAD_LINES = 100
 _MOST_LOST_QUOTES = 100
+_AS_TEXT = re.compile(r'="([^"]*)"')
+"""The formula with which exports keep a spreadsheet from taking 007 for a number."""
 _TOTALS = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 _TOTALS_INITIALS = frozenset("TtGgSs")
 
@@ -92,7 +94,7 @@ class Delimited:
     def _rows(self) -> Iterator[tuple[int, list[str] | Broken]]:
         delimiter, width, header = self.delimiter, len(self.columns), self._header
         surely_short = self._limits.event_bytes // 4
-        blank = f" \t\r\n{delimiter}"
+        blank = f" \t\r\n\x1a{delimiter}"  # Some Windows programs end a file with Ctrl-Z.
         lines = self._remaining_lines()
         one_line: list[str] = []
         one_line_rows = read_cells(iter(one_line.pop, ""), delimiter, strict=True)
@@ -101,6 +103,8 @@ class Delimited:
                 yield number, Broken(too_large(self._limits), line.encode()[: self._limits.event_bytes])
                 skip_rest_of_line(line, lines)
                 continue
+            if line[0] == "\ufeff":  # Each of several files that were joined has its own.
+                line = line[1:]
             if '"' in line:
                 one_line.append(line)
                 cells: list[str] | Broken
@@ -113,6 +117,8 @@ class Delimited:
                     continue
                 if not "".join(cells).strip():
                     continue
+                if '="' in line:
+                    cells = [formula[1] if (formula := _AS_TEXT.fullmatch(cell)) else cell for cell in cells]
             elif line.strip(blank):
                 cells = line.rstrip("\r\n").split(delimiter)  # What `csv` makes of a line with no quotes, sooner.
             else:

@@ -171,6 +171,7 @@ class EventFile:
                     raise self._source.error(str(error), line) from None
 
     def _write_cells(self, cells: list[str]) -> bytes:
+        cells = cells if self._cells is None else self._cells.gathered(cells)
         fields = {column: cell for column, cell in zip(self._table.columns, cells, strict=True) if column}
         if self._cells is not None and self._cells.numbers.mark == ",":
             fields[_DECIMAL] = ","

@@ -95,9 +95,13 @@ class Table:
         return values
 
     def _objects(self, entries: Collection[Entry] | Iterator[Entry]) -> Iterator[tuple[int, Fields]]:
+        # Of columns with one name, the first is the fullest.
+        first: dict[str, int] = {}
+        for index, column in enumerate(self.columns):
+            first.setdefault(column, index)
         for line, entry in entries:
             if isinstance(entry, list):
-                yield line, dict(zip(self.columns, entry, strict=True))
+                yield line, {column: entry[index] for column, index in first.items()}
             elif isinstance(entry, bytes):
                 with suppress(InvalidEvent):
                     yield line, self._decode(entry)
