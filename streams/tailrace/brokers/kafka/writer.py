@@ -37,7 +37,14 @@ class KafkaWriter(Writer):
         offsets: list[int] = []
         try:
             self._producer.begin_transaction()
+            produce = self._producer.produce
             for message in messages[:-1]:
+                if message.partition is None and message.headers is None:
+                    try:
+                        produce(message.topic, message.value, message.key)  # Further arguments double its cost.
+                        continue
+                    except BufferError:
+                        pass
                 self._produce(message, None)
             self._produce(messages[-1], lambda _error, delivered: offsets.append(delivered.offset()))
             self._finish()

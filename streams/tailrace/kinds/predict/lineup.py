@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.state import State
@@ -21,12 +21,8 @@ REPLAYED = 100
 PROMOTIONS_KEPT = 50
 
 
-class Verdict(NamedTuple):
-    model: str
-    opinion: Opinion
-    guesses: list[float]
-    """One for each column of the scoreboard."""
-    memos: dict[int, list[float]]
+Verdict = tuple[str, Opinion, list[float], dict[int, list[float]]]
+"""The model that is published, its opinion, a guess for each column of the scoreboard, and memos by column."""
 
 
 class Lineup(Plain):
@@ -97,8 +93,8 @@ class Lineup(Plain):
             if live:
                 guesses[0] = guesses[-1]
         if published is None:
-            return Verdict(*self._stand_in(classes), guesses, memos)
-        return Verdict(self.live, published, guesses, memos)
+            return *self._stand_in(classes), guesses, memos
+        return self.live, published, guesses, memos
 
     def ask(self, x: Features, classes: int) -> tuple[str, Opinion]:
         """Answer a query, which changes nothing."""

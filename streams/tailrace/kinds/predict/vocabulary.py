@@ -10,7 +10,6 @@ from tailrace.learners.plain import Plain
 
 TEXT = "text"
 _TYPE_NAMES = {int: "a number", float: "a number", bool: "a boolean", str: TEXT}
-_SHAPES_KEPT, _WIDEST_SHAPE_KEPT = 32, 500
 
 
 class FeatureTypes(Plain):
@@ -19,13 +18,13 @@ class FeatureTypes(Plain):
     def __init__(self) -> None:
         self.pinned: dict[str, str] = {}
         self.forgotten = 0
-        # The names and types of events that have passed, so that most events are checked by one look-up.
-        self._shapes: set[tuple[object, ...]] = set()
+        # The names and types of the last event that passed, so that most events are checked by one comparison.
+        self._last_shape: list[object] = []
 
     def check(self, x: Features) -> dict[str, str] | None:
         """Raise `InvalidEvent` for a changed type. Return the types of any features that are new."""
-        shape = (*x, *map(type, x.values()))
-        if shape in self._shapes:
+        shape = [*x, *map(type, x.values())]
+        if shape == self._last_shape:
             return None
         new = {}
         for name, value in x.items():
@@ -34,10 +33,8 @@ class FeatureTypes(Plain):
                 new[name] = found
             elif pinned != found:
                 raise wrong_type(value, name, f"{pinned}, as in earlier events")
-        if not new and len(x) <= _WIDEST_SHAPE_KEPT:
-            if len(self._shapes) >= _SHAPES_KEPT:
-                self._shapes.clear()
-            self._shapes.add(shape)
+        if not new:
+            self._last_shape = shape
         return new
 
     def pin(self, new: dict[str, str], most: int) -> None:
@@ -47,7 +44,7 @@ class FeatureTypes(Plain):
             excess = len(self.pinned) - most + most // 10
             self.pinned = dict(itertools.islice(self.pinned.items(), excess, None))
             self.forgotten += excess
-            self._shapes.clear()
+            self._last_shape = []
 
 
 class Classes(Plain):
