@@ -135,7 +135,7 @@ class Processor:
                 self.learn(step, record, quiet)
             except InvalidEvent as error:
                 self.count("rejected")
-                self._reject(record, origin, error, origin and origin.shard)
+                self._reject(record, origin, error, None if origin is None else origin.shard)
                 return
             self.rejected_in_a_row = 0
         if by is not None or self._shard == 0:

@@ -122,7 +122,7 @@ class Replica:
     def status(self) -> ShardStatus:
         shard, leader, halted = self._follower.shard, self._leader, self._halted
         status = ShardStatus(self._number, "leader" if leader else "follower", latency=self._latency)
-        status.problem = self._problem or (leader and (leader.problem or self._snapshots.failure))
+        status.problem = self._problem or (leader.problem or self._snapshots.failure if leader else None)
         if halted is not None:
             status.state, status.problem = "halted", halted.reason
         elif not (self._follows or self._assigned):

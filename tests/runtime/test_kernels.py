@@ -1,0 +1,31 @@
+"""Compiled kernels and their cache on disk."""
+
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = "from tailrace.core.kernels import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n"
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "inner.py").write_text(KERNEL.format(imports="", name="inner", value="1"))
+    (tmp_path / "outer.py").write_text(KERNEL.format(imports="from inner import inner", name="outer", value="inner()"))
+    return tmp_path
+
+
+def result_and_cache_hits(folder, before="pass"):
+    program = f"{before}; from outer import outer; print(outer(), len(outer.stats.cache_hits))"
+    return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=folder, text=True).split()
+
+
+def test_a_kernel_is_cached_until_one_that_it_calls_changes(folder):
+    assert [result_and_cache_hits(folder) for _ in range(2)] == [["1", "0"], ["1", "1"]]
+    (folder / "inner.py").write_text(KERNEL.format(imports="", name="inner", value="2"))
+    assert result_and_cache_hits(folder) == ["2", "0"]
+
+
+def test_a_kernel_runs_on_a_full_disk(folder):
+    assert result_and_cache_hits(folder, FULL_DISK) == ["1", "0"]
