@@ -203,15 +203,20 @@ def _pattern_table(model: OrdinalPatterns, channels: list[str]) -> pd.DataFrame:
 
 
 def _in_words(symbols: list[str]) -> str:
-    rest = len(symbols) - _SYMBOLS_SHOWN
-    shown = " or ".join(f"{_movement(symbol)} ({symbol})" for symbol in symbols[:_SYMBOLS_SHOWN])
-    return shown + f" or shows one of {rest} rarer orders" * (rest > 0)
+    """Name the commonest symbols, or all if that is hardly longer.
+
+    >>> _in_words(["012", "021", "210", "102"])
+    'rises or is flat (012) or peaks (021) or falls (210) or dips (102)'
+    """
+    count = len(symbols) if len(symbols) <= _SYMBOLS_SHOWN + 2 else _SYMBOLS_SHOWN
+    shown = " or ".join(f"{_movement(symbol)} ({symbol})" for symbol in symbols[:count])
+    return shown + f" or shows one of {len(symbols) - count} rarer orders" * (count < len(symbols))
 
 
 def _movement(symbol: str) -> str:
     rising = np.diff([int(rank) for rank in symbol]) > 0
     turns = int(np.sum(rising[1:] != rising[:-1]))
-    return [("falls", "rises"), ("dips", "peaks"), ("zigzags", "zigzags")][min(turns, 2)][int(rising[0])]
+    return [("falls", "rises or is flat"), ("dips", "peaks"), ("zigzags", "zigzags")][min(turns, 2)][int(rising[0])]
 
 
 def _figures(features: pd.DataFrame, labels: "pd.Series[Any]") -> list[go.Figure]:

@@ -91,8 +91,8 @@ def _classes(series: Series, options: Options) -> NDArray[np.intp]:
 
 
 def _baselines(options: Options, space: Space, count: int) -> dict[str, NDArray[Any]]:
-    unasked = np.empty(len(space.series), np.intp)
-    for label, members in enumerate(space.split(np.arange(len(unasked)), count) if count > 1 else [slice(None)]):
+    unasked = np.zeros(len(space.series), np.intp)
+    for label, members in enumerate(space.split(np.arange(len(unasked)), count) if count > 1 else []):
         unasked[members] = label
     return {
         "spectral clustering" if options.distance == "dtw" else "k-Shape": unasked,

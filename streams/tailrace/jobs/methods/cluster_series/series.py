@@ -38,7 +38,7 @@ def read_series(data: Data, options: Options) -> Series:
         if np.isfinite(values).sum() < _LEAST:
             advice = "" if options.value or options.values else "; with a row per reading, give --id and --value"
             raise data.error(each[0], f"the series {name!r} has fewer than {_LEAST} values{advice}")
-    labels = one_each(data, options.labels, rows, "series") if options.labels else [None] * len(raw)
+    labels: list[str | None] = one_each(data, options.labels, rows, "series") if options.labels else [None] * len(raw)
     return Series(names, _aligned(raw, data), labels)
 
 
