@@ -94,7 +94,10 @@ def test_the_labels_topic_is_a_side_input():
 def test_tuning_shows_the_simplex_the_settings_and_their_history():
     driven = Driven(model=LINEAR, tune=RATE, challengers={"plain": LINEAR}).send_all(plane(600))
     tuning = driven.model.tuning(answers.TuningParams())
-    assert len(tuning.simplex) == 2
+    assert len(tuning.simplex) == 3
+    assert set(tuning.settings) == {*RATE, "LinearRegression.intercept_lr"}
+    fixed = Driven(model=[LINEAR[0], {"linear_model.LinearRegression": {"intercept_lr": 0.01}}], tune=RATE)
+    assert set(fixed.model.tuning(answers.TuningParams()).settings) == set(RATE)
     assert tuning.settings == tuning.simplex[0] == tuning.history[-1].settings
     assert not driven.model.tuning(answers.TuningParams(model="plain")).tuned
 

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 import river
-from river import base, compose, neighbors
+from river import base, compose, linear_model, neighbors
 
 from tailrace.core.errors import SettingsError
 from tailrace.core.settings import suggest
@@ -67,11 +67,23 @@ def _untrained(recipe_json: str, classify: bool, seed: int, prefix: str) -> byte
         raise SettingsError(f"{prefix}model: {error}") from error
     if recipe.tune:
         try:
-            ranges = {path: _range(span, Knob(model, path).initial) for path, span in sorted(recipe.tune.items())}
+            ranges = {path: _range(span, Knob(model, path).initial) for path, span in recipe.tune.items()}
+            ranges = dict(sorted((_intercept_rate(model, recipe) | ranges).items()))
             model = (SelfTuningClassifier if classify else SelfTuningRegressor)(model, ranges)
         except ValueError as error:
             raise SettingsError(f"{prefix}tune: {error}") from error
     return freeze(model).data
+
+
+def _intercept_rate(model: Any, recipe: Recipe) -> dict[str, Range]:
+    """A linear model's optimiser leaves out the intercept, so its rate is tuned too unless the recipe names it."""
+    last = model[-1] if isinstance(model, compose.Pipeline) else model
+    linear = type(last) in (linear_model.LinearRegression, linear_model.LogisticRegression)
+    if not linear or "intercept_lr" in recipe.model_dump_json():
+        return {}
+    owners = [path.removesuffix("optimizer.lr") for path in recipe.tune if path.endswith("optimizer.lr")]
+    # At 0.5 the intercept takes up the whole of the last error.
+    return {f"{owner}intercept_lr": Log(0.001, 0.5) for owner in owners if owner in ("", f"{type(last).__name__}.")}
 
 
 def _range(span: Span, initial: float) -> Range:
