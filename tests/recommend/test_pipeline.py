@@ -64,7 +64,7 @@ def test_actions_count_by_their_weight():
 def test_commas_separate_ids_unless_the_whole_is_an_id():
     feed = shop(("ann", "salt"), ("ann", "fine"), ("ann", "salt,fine"), ("ann", 42))
     assert sorted(feed.query("recommendations", exclude=["salt,fine"])["items"]) == ["42", "fine", "salt"]
-    assert feed.query("recommendations", exclude=["fine,salt", 42])["items"] == ["salt,fine"]
+    assert feed.query("recommendations", exclude=["fine, salt", 42])["items"] == ["salt,fine"]
 
 
 def test_queries_past_their_limits_are_refused():
@@ -79,7 +79,7 @@ def test_a_tombstone_removes_an_item_until_it_is_listed_again():
     feed.process([feed.record(None, key=b"tea", topic="products")])
     send(feed, [("bob", "tea")])
     assert feed.query("recommendations")["items"] == ["jam"]
-    feed.process([feed.record({"item": "tea", "tags": ["drink"]}, topic="products")])
+    feed.process([feed.record({"item": "tea", "tags": ["drink", "", None]}, topic="products")])
     assert feed.query("recommendations", tag=["drink"])["items"] == ["tea"]
 
 

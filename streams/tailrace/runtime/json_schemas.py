@@ -40,13 +40,17 @@ def pipeline_schemas(pipeline: Pipeline) -> dict[str, JsonSchema]:
     }
 
 
+def _combined(name: str, bases: tuple[type[BaseModel], ...]) -> type[BaseModel]:
+    return create_model(name, __base__=bases)
+
+
 def _settings() -> JsonSchema:
     schema = NodeSettings.model_json_schema()
     variants = []
     for name in kind_names():
         bases: tuple[type[BaseModel], ...] = (load_kind(name).settings_type, CommonSettings, Input)
         # Two kinds may each have a section of the same name.
-        variant = create_model(name, __base__=bases).model_json_schema(ref_template=f"#/$defs/{name}.{{model}}")
+        variant = _combined(name, bases).model_json_schema(ref_template=f"#/$defs/{name}.{{model}}")
         schema["$defs"] |= {f"{name}.{model}": each for model, each in variant.pop("$defs").items()}
         variant["properties"]["kind"] = {"const": name}
         variant["required"].remove("topic")

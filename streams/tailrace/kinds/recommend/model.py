@@ -163,7 +163,7 @@ class RecommendModel(Model[RecommendSettings, Event]):
         """Split at commas, except in a value that is itself the id of an item."""
         ids: list[str] = []
         for value in values:
-            ids += [value] if self._learner.knows_item(value) else value.split(",")
+            ids += [value] if self._learner.knows_item(value) else [part.strip() for part in value.split(",")]
             if len(ids) > most:
                 raise BadQuery(f"{name}: more than {most} items")
         return ids

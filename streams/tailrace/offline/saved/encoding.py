@@ -40,7 +40,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
         numbers = np.array(values if isinstance(values, np.ndarray) else list(map(_number, values)), dtype=float)
         if self.fill is not None:
             numbers[np.isnan(numbers)] = self.fill
-        return ((numbers - self.centre) / self.scale)[:, None]
+        return np.reshape((numbers - self.centre) / self.scale, (-1, 1))
 
 
 def _number(value: Any) -> float:
