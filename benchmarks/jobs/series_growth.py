@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.jobs.text_graph_growth import RANDOM, _measure
+from benchmarks.jobs.text_graph_growth import RANDOM, measure
 from tailrace.offline.cobras import CobrasTS
 from tailrace.offline.ordinal_patterns import OrdinalPatterns
 
@@ -24,4 +24,4 @@ CASES = {
 
 if __name__ == "__main__":
     for name, make in CASES.items():
-        print(f"{name}: {_measure(make(1))}; at ten times, {_measure(make(10))}", flush=True)
+        print(f"{name}: {measure(make(1))}; at ten times, {measure(make(10))}", flush=True)

@@ -57,7 +57,7 @@ def graph_regions(times):
     return lambda: ExceptionalRegions(min_score=0.0004 / times).fit(counts, edges=edges)
 
 
-def _measure(work):
+def measure(work):
     """Run twice, since tracing memory slows a run."""
     tracemalloc.start()
     work()
@@ -71,4 +71,4 @@ def _measure(work):
 if __name__ == "__main__":
     KeyphraseExtractor().fit_transform(["This loads the tagger."])
     for make in (keyphrases, aspects, copied_text, trends, pair_subgroups, graph_regions):
-        print(f"{make.__name__}: {_measure(make(1))}; at ten times, {_measure(make(10))}", flush=True)
+        print(f"{make.__name__}: {measure(make(1))}; at ten times, {measure(make(10))}", flush=True)
