@@ -3,14 +3,14 @@
 The world's z axis points up, and the device's y axis lies along the forearm.
 """
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from sklearn.base import TransformerMixin
 
 from tailrace.offline.errors import Unsuitable
-from tailrace.offline.sequences import Floats, SequenceEstimator
+from tailrace.offline.gestures.stateless import Stateless
+from tailrace.offline.sequences import Floats
 
 __all__ = ["ArmTracer", "Plane"]
 
@@ -20,7 +20,7 @@ _UP = np.array([0.0, 0, 1])
 _ROUNDING = 0.02
 
 
-class ArmTracer(TransformerMixin, SequenceEstimator):
+class ArmTracer(Stateless):
     """Turns each gesture's orientation readings into a trace, with x to the user's right and y up.
 
     A reading is a rotation vector as Android gives it, axis times sin(angle / 2), or a quaternion (x, y, z, w). The
@@ -38,9 +38,6 @@ class ArmTracer(TransformerMixin, SequenceEstimator):
         self.forearm = forearm
         self.roll = roll
         self.plane = plane
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self
 
     def transform(self, X: Any) -> list[Floats]:
         if self.plane not in ("pointing", "principal"):
@@ -76,7 +73,7 @@ class ArmTracer(TransformerMixin, SequenceEstimator):
         angles = np.array([turn, tilt, lift / (1 + self.coupling)])
         (c1, c2, c3), (s1, s2, s3) = np.cos(angles), np.sin(angles)
         elbow = np.column_stack([-c1 * s2 * c3 - s1 * s3, -s1 * s2 * c3 + c1 * s3, -c2 * c3])
-        return elbow + self.forearm * r[:, :, 0]
+        return np.asarray(elbow + self.forearm * r[:, :, 0])
 
     def _flatten(self, hand: Floats, pointing: Floats) -> Floats:
         ahead = pointing[:2]
@@ -88,11 +85,6 @@ class ArmTracer(TransformerMixin, SequenceEstimator):
                 ahead = thinnest * np.copysign(1, thinnest @ ahead)
         bearing = np.arctan2(ahead[1], ahead[0])
         return np.column_stack([hand[:, :2] @ [np.sin(bearing), -np.cos(bearing)], hand[:, 2]])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 def _rotations(readings: Floats) -> Rotation:

@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
-from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.base import ClassifierMixin
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.gestures.stateless import Stateless
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
 __all__ = ["FRAME", "BezierFeatures", "StrokeClassifier", "resample"]
@@ -36,7 +37,7 @@ def resample(stroke: Floats, count: int) -> Floats:
     return np.column_stack([np.interp(wanted, along, axis) for axis in framed.T])
 
 
-class BezierFeatures(TransformerMixin, SequenceEstimator):
+class BezierFeatures(Stateless):
     """Fits `pieces` joined cubic curves to each stroke, and gives x and y of their 3 * pieces + 1 control points.
 
     Each piece covers an equal length and has its ends on the stroke. A stroke's place, size and speed play no part;
@@ -45,9 +46,6 @@ class BezierFeatures(TransformerMixin, SequenceEstimator):
 
     def __init__(self, pieces: int = 10) -> None:
         self.pieces = pieces
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self
 
     def transform(self, X: Any) -> Floats:
         if self.pieces < 1:
@@ -68,11 +66,6 @@ class BezierFeatures(TransformerMixin, SequenceEstimator):
         pieces = points[_STEPS * np.arange(self.pieces)[:, None] + np.arange(_STEPS + 1)]
         inner = _SOLVE_INNER @ (pieces - _BERNSTEIN[:, [0, 3]] @ pieces[:, [0, -1]])
         return np.vstack([np.concatenate([pieces[:, :1], inner], axis=1).reshape(-1, 2), points[-1]])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 class StrokeClassifier(ClassifierMixin, SequenceEstimator):

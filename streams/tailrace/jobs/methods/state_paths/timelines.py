@@ -67,4 +67,4 @@ def _add_treatments(figure: go.Figure, interventions: pd.DataFrame, history: pd.
             showlegend=row.first,
             text="" if pd.isna(row.dose) else f"dose {row.dose:g}",
         )
-    return own["treatment"].nunique()
+    return len(set(own["treatment"]))
