@@ -138,7 +138,7 @@ def test_every_job_has_help_an_example_that_parses_and_docs(name, monkeypatch):
     monkeypatch.setattr(runner, "run_job", check_flags)
     assert "Parsed" in cli(name, *shlex.split(job.example), "--out", "unused").output
     assert (DOCS / "jobs" / f"{name}.md").exists()
-    assert re.search(rf"^\| \[`{name}`\]\S+ \| \S[^|]+\| \S[^|]*\|", (DOCS / "jobs.md").read_text(), re.MULTILINE)
+    assert re.search(rf"^\| \[`{name}`\]\S+ (\| \w[^|]+){{2}}\|", (DOCS / "jobs.md").read_text(), re.MULTILINE)
 
 
 def test_flags_reach_the_job_with_their_types(write, out):
