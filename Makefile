@@ -11,7 +11,7 @@ demo: $(VENV)/.product
 	$(BIN)/tailrace demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
