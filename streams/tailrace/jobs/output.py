@@ -1,5 +1,6 @@
 """Writes a job's folder, whole or not at all."""
 
+import os
 import re
 import shutil
 import uuid
@@ -25,7 +26,12 @@ class _Earlier(msgspec.Struct):
 
 
 def check_replaceable(out: Path) -> None:
-    """Refuse a folder that holds anything but an earlier job's output."""
+    """Refuse a folder that cannot be made, or that holds anything but an earlier job's output."""
+    above = next((folder for folder in out.parents if folder.exists()), out)
+    if not above.is_dir():
+        raise JobError(f"--out {out} cannot be made, since {above} is a file")
+    if not os.access(above, os.W_OK):
+        raise JobError(f"--out {out} cannot be made, since {above} may not be written")
     if not out.exists():
         return
     if not out.is_dir():

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tailrace.core.times import format_time
-from tailrace.jobs.announcements import Announcer, Status
+from tailrace.jobs.announcements import Announcer
 from tailrace.jobs.context import Context, Terminal
 from tailrace.jobs.errors import Stopped
 from tailrace.jobs.options import InputOptions, JobOptions
@@ -47,9 +47,11 @@ def run_job(
         run = {"job": name, "method": job.method} | _provenance(context, chosen, time.perf_counter() - began)
         with replacing(out) as folder:
             document = _write(folder, run, result)
+    except (Stopped, KeyboardInterrupt) as error:
+        announcer.announce("stopped", str(error) or "It was interrupted.")
+        raise
     except BaseException as error:
-        status: Status = "stopped" if isinstance(error, Stopped | KeyboardInterrupt) else "failed"
-        announcer.announce(status, str(error) or type(error).__name__)
+        announcer.announce("failed", str(error) or type(error).__name__)
         raise
     announcer.announce("finished", document["summary"], document["headline"])
     return document

@@ -11,7 +11,6 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import Input
 from tailrace.core.records import Partition, Record
-from tailrace.core.settings import suggest
 from tailrace.core.times import format_time
 from tailrace.formats.records import Parsed, RecordReader
 from tailrace.jobs.context import Context
@@ -165,7 +164,8 @@ def read_stream(context: Context, settings: Settings) -> Data:
         elif broker.describe([name]):
             events = window.plain_events(name, window.fix([name]))
         else:
-            raise JobError(f"There is no file, pipeline or topic {name!r}; {suggest(name, settings.pipelines)}")
+            known = ", ".join(settings.pipelines)
+            raise JobError(f"There is no file, pipeline or topic {name!r}. The pipelines are: {known}")
         rows = (
             (place_of(event.record), event.fields | {"time": format_time(event.step.time)})
             for event in events
