@@ -33,7 +33,7 @@ def evaluate(
     ] = None,
     encoding: Encoding = None,
 ) -> None:
-    """Run a pipeline over a file, with no broker and no stored state, and print its quality."""
+    """Print a pipeline's quality on a file. It needs no broker, and stores no state."""
     _become_deterministic()
     from tailrace.core.records import Message
     from tailrace.formats.files import EventFile
@@ -45,16 +45,12 @@ def evaluate(
     pipeline = common.choose(settings, name)
     allow_imports_from(settings.folder)
     outputs = {pipeline.predictions_topic: predictions, pipeline.alerts_topic: alerts}
-    paths = [each.resolve() for each in (Path(path), config, predictions, alerts, page) if each is not None]
-    if len(set(paths)) < len(paths):
-        raise typer.BadParameter("an output would overwrite the input, the settings or another output")
+    _check_outputs({"--predictions": predictions, "--alerts": alerts, "--report": page}, Path(path), config)
     rejections, recording = Rejections(path), Recording()
     with ExitStack() as stack:
         limits = settings.node.limits
         file = stack.enter_context(EventFile(path, pipeline.file_mapping, pipeline.schemas[EVENTS], limits, encoding))
         files = {topic: stack.enter_context(each.open("wb")) for topic, each in outputs.items() if each is not None}
-        # Opened now, so that a wrong path is found before a long run.
-        page_file = page and stack.enter_context(page.open("w", encoding="utf-8"))
 
         def publish(message: Message) -> None:
             if message.topic in files and message.value:
@@ -73,12 +69,32 @@ def evaluate(
         began = time.perf_counter()
         evaluation.run(recording.watch(rows, evaluation.processor) if page else rows)
         result = _result(evaluation.processor, time.perf_counter() - began)
-        if page_file:
-            findings = recording.findings(evaluation.processor.models)
-            page_file.write(_report(pipeline, common.printable(Path(rejections.file).name), result, findings))
+    if not result["events"] and not result["rejected"]:
+        kept = " that `where` keeps" if result["counts"].get("filtered") else ""
+        raise BadFile(f"{rejections.file} has no events{kept}.")
+    if page:
+        findings = recording.findings(evaluation.processor.models)
+        page.write_text(_report(pipeline, common.printable(Path(rejections.file).name), result, findings), "utf-8")
     print(json.dumps(result) if as_json else _describe(result))
     if result["rejected"] and not result["events"]:
         raise BadFile(f"Every row of {rejections.file} was rejected.")
+
+
+def _check_outputs(outputs: dict[str, Path | None], events: Path, config: Path) -> None:
+    """Find a wrong path before a long run, and before any earlier output is lost."""
+    taken = {events.resolve(): "the input", config.resolve(): "the settings"}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        if (target := path.resolve()) in taken:
+            raise typer.BadParameter(f"it would overwrite {taken[target]}", param_hint=flag)
+        taken[target] = f"the output of {flag}"
+        if path.is_dir():
+            raise BadFile(f"{flag} {path} is a folder; name a file")
+        if not path.parent.is_dir():
+            raise BadFile(f"{flag} {path}: there is no folder {path.parent}")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise BadFile(f"{flag} {path} may not be written")
 
 
 def _result(processor: "Processor", seconds: float) -> dict[str, Any]:
