@@ -1,6 +1,9 @@
 import json
+import os
 import signal
 import socket
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -22,7 +25,7 @@ def status(project):
 
 @pytest.mark.parametrize("kind", kind_names())
 def test_what_init_writes_is_valid_and_never_overwrites(project, kind):
-    project.cli("init", "--kind", kind, "-c", "new.yaml")
+    assert "`tailrace run -c new.yaml`" in project.cli("init", "--kind", kind, "-c", "new.yaml").stderr
     assert [each.common.kind for each in read_settings(project.folder / "new.yaml").pipelines.values()] == [kind]
     assert "exists already" in project.cli("init", check=False).stderr
 
@@ -87,6 +90,11 @@ def test_redrive_learns_a_file_s_rejected_rows_under_the_corrected_mapping(proje
         (["reset", "shop", "--from", "whenever"], 2, "earliest, latest or a time"),
         (["evaluate", "shop", "events.csv", "--predictions", "events.csv"], 2, "overwrite"),
         (["evaluate", "shop", "events.csv", "--predictions", "no/such/folder"], 1, "no/such/folder"),
+        (["evaluate", "shop", "events.csv", "--report", "."], 1, "--report . is a folder"),
+        (["evaluate", "shop", "tailrace.yaml"], 1, "Error: tailrace.yaml"),
+        (["init", "-c", "no/new.yaml"], 1, "Error: no/new.yaml: No such file"),
+        (["job", "--out", "why", "rule-list"], 2, "name comes first"),
+        (["job", "rule-list", "events.csv", "--out", "events.csv/why"], 1, "events.csv is a file"),
         (["run", "--host", "0.0.0.0"], 1, "--no-auth"),
     ],
 )
@@ -95,6 +103,27 @@ def test_a_mistake_gets_a_message_and_no_traceback(project, arguments, code, mes
     result = project.cli(*arguments, check=False)
     assert (result.returncode, "Traceback" in result.stderr) == (code, False)
     assert message in result.stderr
+
+
+def test_evaluate_refuses_a_file_with_no_events_and_keeps_the_earlier_report(project):
+    report = write(project, "earlier", "report.html")
+    result = project.cli("evaluate", "shop", write(project, "user,item\n"), "--report", report, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (1, "", "Error: events.csv has no events.\n")
+    assert (project.folder / report).read_text() == "earlier"
+
+
+def test_help_cuts_no_summary_short(project):
+    _, commands = project.cli("-h").stdout.split("Commands:")
+    assert "..." not in commands
+
+
+def test_a_closed_pipe_ends_a_command_silently():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command, buffered = [sys.executable, "-m", "tailrace_services", "job"], os.environ | {"PYTHONUNBUFFERED": ""}
+    with os.fdopen(writing, "wb") as closed:
+        result = subprocess.run(command, stdout=closed, stderr=subprocess.PIPE, env=buffered, check=False)
+    assert (result.returncode, result.stderr) == (1, b"")
 
 
 def test_a_port_in_use_is_named(project):

@@ -1,6 +1,6 @@
 """The `tailrace` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import os
+import io
 import sys
 from typing import Annotated
 
@@ -19,7 +19,7 @@ from tailrace_services.cli.send import redrive, send
 from tailrace_services.cli.status import status
 from tailrace_services.cli.tail import tail
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None)
+app = common.new_app()
 for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate, schema):
     app.command()(command)
 app.command(context_settings=PASS_THROUGH)(job)
@@ -41,10 +41,12 @@ def _root(
 
 
 def main() -> None:
+    # Typer ends quietly on a closed pipe, but only if the write fails before Python's own flush at exit.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     try:
         app(prog_name="tailrace")
-    except BrokenPipeError:
-        os._exit(0)
     except (TailraceError, OSError) as error:
-        common.say(f"Error: {error}")
+        reason = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        common.say(f"Error: {reason}")
         sys.exit(1)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def check(config: Config = DEFAULT_CONFIG) -> None:
-    """Check the settings, the broker, and whether the stored state still fits."""
+    """Check the settings, the broker and the stored state."""
     from tailrace.runtime.store import Store
     from tailrace.runtime.topics import check_topics, open_broker, topic_specs
     from tailrace_services.environment import allow_imports_from

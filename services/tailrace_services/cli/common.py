@@ -30,6 +30,16 @@ _MOST_REJECTIONS_SHOWN = 20
 _secrets: list[str] = []
 
 
+def new_app() -> typer.Typer:
+    return typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
 def load(config: Path) -> "Settings":
     from tailrace.runtime.settings_file import read_settings
 

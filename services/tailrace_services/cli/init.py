@@ -62,8 +62,11 @@ def init(
         raise TailraceError(f"{config} exists already. Remove it, or name another file with -c.") from None
     for guess in guesses:
         say(f"- {guess}")
-    send = ["tailrace", "send", name, sample or "FILE", *(["--encoding", encoding] if encoding else [])]
-    say(f"Wrote {config} with the pipeline {name}. Next: `tailrace run`, and `{shlex.join(send)}`.")
+    flags = [] if config == DEFAULT_CONFIG else ["-c", str(config)]
+    run = shlex.join(["tailrace", "run", *flags])
+    flags += ["--encoding", encoding] if encoding else []
+    send = shlex.join(["tailrace", "send", name, sample or "FILE", *flags])
+    say(f"Wrote {config} with the pipeline {name}. Next: `{run}`, and `{send}`.")
 
 
 def _pipeline(name: str, settings: dict[str, Any], template: str) -> str:

@@ -35,6 +35,8 @@ def job(
         print("\nFor a job's options and an example: tailrace job NAME --help")
         return
     name, *rest = arguments
+    if name.startswith("-"):
+        raise typer.BadParameter(f"the job's name comes first, and then flags such as {name}", param_hint="NAME")
     try:
         found = load_job(name)
     except NotFound as error:
@@ -66,7 +68,7 @@ def _command(name: str, found: "Job[Any]", config: Path) -> typer.Typer:
     run.__signature__ = inspect.Signature([source, out, *flags, *general])  # type: ignore[attr-defined]
     about = inspect.getdoc(found.options)
     example = f"\b\nExample:\n  tailrace job {name} {found.example} --out {name}"
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = common.new_app()
     app.command(help=f"{about}\n\n{example}\n\nMethod: {found.method}")(run)
     return app
 

@@ -12,7 +12,7 @@ def schema(
     name: Annotated[str | None, typer.Argument(help="Such as settings, alert or PIPELINE.events.")] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Print the JSON Schema of the settings file, an event or an output. With no name, list them."""
+    """Print the JSON Schema of the settings, an event or an output. With no name, list them."""
     from tailrace.core.settings import suggest
     from tailrace.runtime.json_schemas import pipeline_schemas, shared_schemas
 

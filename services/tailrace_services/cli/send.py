@@ -50,7 +50,8 @@ def send(
             with sender:
                 left_out = _send_rows(common.rows_with_progress(file, "Sending"), events, sender, rejections)
         except (TailraceError, KeyboardInterrupt):
-            say(f"The first {sender.sent:,} rows that `where` keeps were sent." if sender.sent else "Nothing was sent.")
+            rows = "rows that `where` keeps" if mapping.where else "rows"
+            say(f"The first {sender.sent:,} {rows} were sent." if sender.sent else "Nothing was sent.")
             raise
     notes = [f"{rejections.count:,} rejected, and kept as dead letters"] * bool(rejections.count)
     notes += [f"{left_out:,} left out by `where`"] * bool(left_out)
@@ -82,7 +83,7 @@ def _send_rows(rows: Iterable["Row"], events: "Events", sender: "Sender", reject
 
 
 def redrive(name: PipelineName, config: Config = DEFAULT_CONFIG, wait: Wait = False) -> None:
-    """Try a pipeline's dead letters again, under the settings that its leader runs with. Each is tried once."""
+    """Try a pipeline's dead letters again. Each is tried once, under the settings that its leader runs with."""
     from tailrace.runtime.sending import Sender, redriven, untried_dead_letters
     from tailrace.runtime.topics import open_broker, prepare_topics
 
@@ -106,6 +107,6 @@ def _wait(broker: "Broker", settings: "Settings", pipeline: "Pipeline", sender: 
     from tailrace.runtime.sending import wait_until_read
 
     if sender.sent and not broker.members(settings.group):
-        say("No node is running. Waiting for one: start it with `tailrace run`.")
+        say("Waiting for a node to join. If none is starting, start one with `tailrace run`.")
     with common.progress_bar("Learning", sender.sent) as show:
         wait_until_read(broker, pipeline, sender.end, lambda left: show(max(sender.sent - left, 0)))
