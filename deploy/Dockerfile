@@ -2,7 +2,7 @@
 FROM python:3.11.14-slim-bookworm
 
 ARG EXTRAS=avro,s3
-RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[${EXTRAS}]"
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /source/constraints.txt "/source[${EXTRAS}]"
 
 RUN useradd --uid 10001 --user-group --no-create-home tailrace \
     && install --directory --owner tailrace --group tailrace /var/lib/tailrace /var/cache/tailrace

@@ -121,6 +121,8 @@ class Node:
                 prepare_topics(self.broker, settings, settings.pipelines.values())
                 self.store.announce(self._name)
                 startup.require_shared_store(self.broker, self.store, settings)
+                if settings.node.kafka is None and (others := self.broker.members(settings.group)):
+                    log.warning("%s already leads on the embedded broker; this node follows it", min(others))
             except Unavailable as error:
                 self._complain("broker" if isinstance(error, Unreachable) else "store", f"{error}. Retrying.")
                 self.stopping.wait(1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import hashlib
 import ipaddress
 import logging
@@ -53,9 +54,9 @@ def _listen(host: str, port: int, may_leave_loopback: bool) -> socket.socket:
             )
         listener = socket.create_server(address, family=family, backlog=_MOST_CONNECTIONS)
     except OSError as error:
-        raise TailraceError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host."
-        ) from None
+        reason = str(error.strerror).partition(" (while")[0]
+        advice = " Try another --port." if error.errno in (errno.EADDRINUSE, errno.EACCES) else ""
+        raise TailraceError(f"Cannot listen on {host}:{port}: {reason}.{advice}") from None
     # Connections inherit this. Without it, a response's body waits for the client to acknowledge its head.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
