@@ -48,13 +48,17 @@ def ask_everything(feed, case):
 
 @pytest.fixture(scope="module")
 def continuations(request, tmp_path_factory):
-    """Two processes serve all the selected cases, since starting one takes seconds."""
+    """Two processes serve all the selected cases, since starting one takes seconds.
+
+    The first compiles its kernels and the second loads them, as a node does at its first start and at its next.
+    """
     folder = tmp_path_factory.mktemp("continuations")
     asking = (item for item in request.session.items if "continuations" in getattr(item, "fixturenames", ()))
     names = [item.callspec.params["case"].name for item in asking]
+    env = os.environ | DETERMINISTIC | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
     for action in ("unbroken", "restored"):
         command = [sys.executable, "-m", "tests.contract.continuation", action, folder, *names]
-        subprocess.run(command, env=os.environ | DETERMINISTIC, cwd=request.config.rootpath, check=True)
+        subprocess.run(command, env=env, cwd=request.config.rootpath, check=True)
     return folder
 
 

@@ -3,7 +3,13 @@
 import subprocess
 import sys
 
+import numba
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tailrace.core.simd import dot
 
 KERNEL = "from tailrace.core.kernels import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n"
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
@@ -29,3 +35,16 @@ def test_a_kernel_is_cached_until_one_that_it_calls_changes(folder):
 
 def test_a_kernel_runs_on_a_full_disk(folder):
     assert result_and_cache_hits(folder, FULL_DISK) == ["1", "0"]
+
+
+@numba.njit
+def compiled_dot(left, left_start, right, right_start, length):
+    return dot(left, left_start, right, right_start, length)
+
+
+@given(st.sampled_from([np.float32, np.float64]), st.integers(0, 20), st.integers(0, 20), st.integers(0, 80))
+def test_the_vectorised_dot_product_is_numpy_s(dtype, left_start, right_start, length):
+    # Small whole numbers add up exactly in any order.
+    left, right = np.random.default_rng(length).integers(-9, 9, (2, 100)).astype(dtype)
+    expected = left[left_start:][:length] @ right[right_start:][:length]
+    assert compiled_dot(left, left_start, right.reshape(10, 10), right_start, length) == expected

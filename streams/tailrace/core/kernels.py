@@ -12,13 +12,13 @@ from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Reordering sums lets loops use SIMD. The flags that assume finite values stay off, so NaN is still seen.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use and cache on disk, keeping the function's signature for type checkers."""
-    dispatcher: Any = numba.njit(fastmath=_FAST_MATH, error_model="numpy")(function)
+    """Compile on first use and cache on disk, keeping the function's signature for type checkers.
+
+    There is no `fastmath`: results must not depend on the compiler's choices. For fast sums, use `simd.dot`.
+    """
+    dispatcher: Any = numba.njit(error_model="numpy")(function)
     dispatcher._cache = _KernelCache(function)
     return cast(_Function, dispatcher)
 

@@ -67,4 +67,6 @@ def parse_listing(fields: Fields) -> Listing:
         tags = [] if tags is None else [tags]
     if len(tags) > MAX_TAGS:
         raise InvalidEvent("tags", f"has more than {MAX_TAGS} entries")
-    return Listing(item, available is None or bool(available), [to_id(tag, "tags") for tag in tags if tag not in (None, "")])
+    return Listing(
+        item, available is None or bool(available), [to_id(tag, "tags") for tag in tags if tag not in (None, "")]
+    )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.core.simd import dot
 from tailrace.core.state import State
 from tailrace.learners.recommend.tables import Array, with_row
 
@@ -90,14 +91,11 @@ def _teach_targets(vectors: Array, squares: Array, context: Array, contestants: 
     """Move the contestants' vectors, and return the gradient for the context."""
     errors = np.empty(len(contestants), np.float32)
     for position, item in enumerate(contestants):
-        logit = np.float32(0)
-        for axis in range(_SIZE):
-            logit += context[axis] * vectors[item, _AS_TARGET, axis]
-        errors[position] = logit
+        errors[position] = dot(context, 0, vectors, (2 * item + _AS_TARGET) * _SIZE, _SIZE)
     errors = np.exp(errors - errors.max())
     errors *= np.float32(weight) / errors.sum()
     errors[0] -= weight
-    power = np.float32(np.mean(context * context))
+    power = dot(context, 0, context, 0, _SIZE) / np.float32(_SIZE)
     gradient = np.zeros(_SIZE, np.float32)
     squares[contestants[0], _AS_TARGET] *= _LEAK
     for position, item in enumerate(contestants):
@@ -125,7 +123,7 @@ def _learn(
         for axis in range(_SIZE):
             context[axis] += share * vectors[earlier, _AS_CONTEXT, axis]
     gradient = _teach_targets(vectors, squares, context, _contestants(pool, item, tick, seed), weight)
-    power = np.float32(np.mean(gradient * gradient))
+    power = dot(gradient, 0, gradient, 0, _SIZE) / np.float32(_SIZE)
     squares[recent[0], _AS_CONTEXT] *= _LEAK
     for distance, earlier in enumerate(recent):
         squares[earlier, _AS_CONTEXT] += shares[distance] ** 2 * power
@@ -154,15 +152,6 @@ def _describe(vectors: Array, recent: Array, candidates: Array, features: Array)
     views = _views_of(vectors, recent[:_REACH])
     for position, item in enumerate(candidates):
         for role in range(2):
-            # Six sums in one loop read the candidate once, and take a third of the time that BLAS does.
-            first = second = third = fourth = fifth = sixth = np.float32(0)
-            for axis in range(_SIZE):
-                value = vectors[item, role, axis]
-                first += value * views[0, axis]
-                second += value * views[1, axis]
-                third += value * views[2, axis]
-                fourth += value * views[3, axis]
-                fifth += value * views[4, axis]
-                sixth += value * views[5, axis]
-            for view, product in enumerate((first, second, third, fourth, fifth, sixth)):
+            for view in range(len(views)):
+                product = dot(views, view * _SIZE, vectors, (2 * item + role) * _SIZE, _SIZE)
                 features[2 * view + role, position + 1] = product

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.core.simd import dot
 from tailrace.core.state import State
 from tailrace.learners.recommend.selection import MISS
 from tailrace.learners.recommend.tables import NOBODY, Array, with_row
@@ -115,10 +116,7 @@ class Factors:
 
 @kernel
 def _dot(left: Array, right: Array) -> float:
-    total = np.float32(0)
-    for factor in range(len(left)):
-        total += left[factor] * right[factor]
-    return float(total)
+    return float(dot(left, 0, right, 0, len(left)))
 
 
 @kernel
@@ -166,20 +164,14 @@ def _learn(
 def _closeness(taste: Array, items: Array, boosting_rate: float) -> Array:
     scores = np.empty(len(items))
     for item in range(len(items)):
-        total = np.float32(0)
-        for factor in range(len(taste)):
-            total += taste[factor] * items[item, factor]
-        scores[item] = 1 - abs(1 - boosting_rate * total)
+        scores[item] = 1 - abs(1 - boosting_rate * dot(taste, 0, items, item * len(taste), len(taste)))
     return scores
 
 
 @kernel
 def _describe(taste: Array, items: Array, scale: float, candidates: Array, features: Array) -> None:
     for position, item in enumerate(candidates):
-        total = np.float32(0)
-        for factor in range(len(taste)):
-            total += taste[factor] * items[item, factor]
-        features[0, position + 1] = scale * total
+        features[0, position + 1] = scale * dot(taste, 0, items, item * len(taste), len(taste))
 
 
 @kernel

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.core.simd import dot
 from tailrace.core.state import State
 from tailrace.learners.recommend.tables import Array
 
@@ -80,12 +81,12 @@ def _gradient(weights: Array, features: Array, candidates: int, chosen: int, wei
     errors[chosen + 1] -= weight
     gradient = np.zeros_like(weights)
     for unit in range(_HIDDEN):
-        output, total = weights[_HIDDEN + 1, unit], np.float32(0)
+        output = weights[_HIDDEN + 1, unit]
         for column in range(len(errors)):
-            error = errors[column] * np.float32(hidden[unit, column] > 0)
-            total += error * hidden[unit, column]
-            hidden[unit, column] = error * output
-        gradient[_HIDDEN + 1, unit] = total
+            hidden[unit, column] = max(hidden[unit, column], np.float32(0))
+        gradient[_HIDDEN + 1, unit] = dot(errors, 0, hidden, unit * len(errors), len(errors))
+        for column in range(len(errors)):
+            hidden[unit, column] = errors[column] * np.float32(hidden[unit, column] > 0) * output
     for column in range(len(errors)):
         hidden[_HIDDEN, column] = errors[column]
     np.dot(hidden, features.T, gradient[: _HIDDEN + 1])
