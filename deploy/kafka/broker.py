@@ -28,7 +28,9 @@ def java(main_class: str, *arguments: str) -> list[str]:
         subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", str(pom), *goal], check=True)
         partial.replace(listing)
     logging = f"-Dlog4j2.configurationFile={HERE / 'log4j2.properties'}"
-    return ["java", "-Xmx1g", "-XX:+UseSerialGC", logging, "-cp", listing.read_text(), main_class, *arguments]
+    # On a small machine, the optimising compiler would take a whole core for the broker's first minutes.
+    options = ["-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+    return ["java", *options, logging, "-cp", listing.read_text(), main_class, *arguments]
 
 
 def free_port() -> int:

@@ -11,7 +11,7 @@ from tailrace.learners.recommend import histories
 from tailrace.learners.recommend.catalog import Catalog
 from tailrace.learners.recommend.histories import ROW_BITS, History, new_history
 from tailrace.learners.recommend.popularity import COUNT_SCALE, Popularity
-from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history
+from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history, shorten
 from tailrace.learners.recommend.tables import NOBODY, Array, Ids, with_row
 
 Source = Literal["model", "recent", "popular"]
@@ -265,7 +265,8 @@ class Recommender:
         if ranked is None or not len(ranked[0]):
             rows, counts = self._most_popular(marks, n)
             return Recommendation([names[row] for row in rows], counts, "popular")
-        rows, scores = ranked[0].tolist(), ranked[1].round(5).tolist()
+        shorten(ranked[1])
+        rows, scores = ranked[0].tolist(), ranked[1].tolist()
         if len(rows) < n:
             taken = set(rows)
             rows += [row for row in self._most_popular(marks, n)[0] if row not in taken][: n - len(rows)]

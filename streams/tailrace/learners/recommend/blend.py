@@ -13,7 +13,7 @@ from tailrace.learners.recommend.histories import History, newest_first
 from tailrace.learners.recommend.isgd import BoostedISGD
 from tailrace.learners.recommend.neighbours import Neighbours
 from tailrace.learners.recommend.ranker import Ranker
-from tailrace.learners.recommend.selection import MISS, Ranked, best_allowed
+from tailrace.learners.recommend.selection import MISS, Ranked, best_candidates, place_among
 from tailrace.learners.recommend.shortlist import WIDTH, Shortlist
 from tailrace.learners.recommend.tables import NOBODY, Array
 from tailrace.learners.recommend.trends import Trends
@@ -133,7 +133,7 @@ class Blend(BoostedISGD):
         self._chosen = int(self._shortlist.columns[item]) - 1
         if self._chosen == NOBODY:
             return MISS
-        return min(int(np.count_nonzero(self._scores >= self._scores[self._chosen])) - 1, MISS)
+        return place_among(self._scores, self._chosen)
 
     def _learn(self, user: int, history: History, item: int, weight: float) -> None:
         if self._chosen != NOBODY:
@@ -148,9 +148,7 @@ class Blend(BoostedISGD):
     def _best(self, user: int, history: History, visited: int, marks: Array, n: int) -> Ranked | None:
         if not self._rank(user, history, visited, marks):
             return None
-        candidates = self._shortlist.items
-        places, scores = best_allowed(self._scores, marks.take(candidates), self._stamp, n)
-        return candidates.take(places), scores
+        return best_candidates(self._shortlist.items, self._scores, marks, self._stamp, n)
 
     def _alike(self, item: int, marks: Array, n: int) -> Ranked | None:
         return self._neighbours.alike(item, self._born, marks, self._stamp, n)
