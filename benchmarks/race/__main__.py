@@ -8,9 +8,11 @@ import random
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 
 from benchmarks.local_kafka import local_kafka
 from benchmarks.race.latency import under_load
@@ -25,6 +27,8 @@ LINEAR = {
     "model": ["preprocessing.StandardScaler", "linear_model.LinearRegression"],
 }
 BLEND = {"kind": "recommend"}
+BARE = [sys.executable, HERE / "bare_peer.py"]
+ROUNDS = 3
 
 
 class Race:
@@ -43,8 +47,11 @@ class Race:
         return [{k: int(v) for k, v in row.items() if "Run" not in k} | {"y": float(row["Run1 (ms)"])} for row in table]
 
     @cached_property
+    def _movie_topic(self) -> str:
+        return self._track.fill(self._movies)
+
     def _blend_rate(self) -> float:
-        return self._track.tailrace(BLEND | {"topic": self._track.fill(self._movies)}, len(self._movies))
+        return self._track.tailrace(BLEND | {"topic": self._movie_topic}, len(self._movies))
 
     def main_job(self) -> None:
         purchases = rows(self._data / "online-retail.csv.gz")
@@ -64,26 +71,35 @@ class Race:
 
     def quix(self) -> None:
         topic, count = self._track.fill(self._timings), len(self._timings)
-        theirs = self._track.peer([self._peers_python, HERE / "quix_peer.py", topic], count, "y")
-        _compare("scaler and linear regression", self._track.tailrace(LINEAR | {"topic": topic}, count), "Quix", theirs)
+        _in_turns(
+            {
+                "Quix Streams": lambda: self._track.peer(
+                    [self._peers_python, HERE / "quix_peer.py", topic], count, "y"
+                ),
+                "scaler and linear regression": lambda: self._track.tailrace(LINEAR | {"topic": topic}, count),
+                "a bare loop with that model": lambda: self._track.peer([*BARE, topic], count, "y"),
+            }
+        )
 
     def bare(self) -> None:
-        events = self._movies * 3
-        topic = self._track.fill(events)
-        theirs = self._track.peer([sys.executable, HERE / "bare_peer.py", topic], len(events))
-        ours = self._track.tailrace({"kind": "recommend", "model": "popular", "topic": topic}, len(events))
-        _compare("popular", ours, "a bare loop", theirs)
+        topic, count = self._track.fill(self._movies * 3), len(self._movies) * 3
+        _in_turns(
+            {
+                "a bare loop": lambda: self._track.peer([*BARE, topic], count),
+                "popular": lambda: self._track.tailrace(BLEND | {"model": "popular", "topic": topic}, count),
+            }
+        )
 
     def river(self) -> None:
-        theirs, _ = river_rates([(event["user"], event["item"]) for event in self._movies])
-        _compare("blend", self._blend_rate, "River FunkMF in memory", theirs)
+        pairs = [(event["user"], event["item"]) for event in self._movies]
+        _in_turns({"River FunkMF in memory": lambda: river_rates(pairs)[0], "blend": self._blend_rate})
 
     def latency(self) -> None:
         queries = [f"/v1/pipelines/p/recommendations?user={event['user']}" for event in self._movies[:50_000:50]]
-        rate = self._blend_rate / 2
-        print(
-            f"blend at {rate:,.0f} events a second, in ms:", under_load(self._track, BLEND, self._movies, rate, queries)
-        )
+        rate = self._blend_rate() / 2
+        for _ in range(ROUNDS):
+            waits = under_load(self._track, BLEND, self._movies, rate, queries)
+            print(f"blend at {rate:,.0f} events a second, in ms:", waits, flush=True)
 
     def restart(self) -> None:
         users, chance = 1_000_000, random.Random(0)
@@ -118,7 +134,8 @@ class Race:
                         finish(node, name, len(events))
                 stamps = [each for name in "ab" for each in self._track.stamps(predictions(project, name), len(events))]
                 rates.append(steady_rate(sorted(stamps)))
-        _compare("two nodes, two blend pipelines", rates[1], "one node on one core", rates[0])
+        one, two = rates
+        print(f"two blend pipelines: {two:,.0f} events a second on two nodes, {one:,.0f} on one core: {two / one:.2f}")
 
     def send(self) -> None:
         file = self._data.resolve() / "online-retail.csv.gz"
@@ -142,8 +159,12 @@ class Race:
                 print(f"memory after {done + million:,} events: replica {node.resident_mib():.0f} MiB", flush=True)
 
 
-def _compare(work: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{work}: {ours:,.0f} events a second; {peer} {theirs:,.0f}; ratio {ours / theirs:.2f}")
+def _in_turns(contenders: Mapping[str, Callable[[], float]]) -> None:
+    """Compare each with the first. They take turns, because a shared machine's speed wanders."""
+    rounds = [[measure() for measure in contenders.values()] for _ in range(ROUNDS)]
+    for place, name in enumerate(contenders):
+        ratios = ", ".join(f"{rates[place] / rates[0]:.2f}" for rates in rounds)
+        print(f"{name}: {median(rates[place] for rates in rounds):,.0f} events a second; ratios {ratios}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Allowed to reorder sums, the compiler orders them differently in a kernel that i
 loads from its cache. Replicas would then drift apart.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -14,12 +15,14 @@ from numba.extending import intrinsic
 _LANES = 16
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def dot(_typing: Any, left: Any, left_start: Any, right: Any, right_start: Any, length: Any) -> Any:
-    """Multiply `length` cells of two C-ordered arrays of one type, each from a flat index. Nothing checks bounds."""
+def _type_dot(_typing: Any, left: Any, left_start: Any, right: Any, right_start: Any, length: Any) -> Any:
     if not (left.layout == right.layout == "C" and left.dtype == right.dtype):
         return None
     return left.dtype(left, types.intp, right, types.intp, types.intp), _emit
+
+
+dot: Callable[[Any, int, Any, int, int], Any] = intrinsic(_type_dot)
+"""`dot(left, left_start, right, right_start, length)`, of C-ordered arrays by flat index. Nothing checks bounds."""
 
 
 def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

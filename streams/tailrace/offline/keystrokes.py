@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
-__all__ = ["HoldVariability", "Statistic"]
+__all__ = ["HoldVariability"]
 
 Statistic = Literal["macd", "std", "mean"]
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
-__all__ = ["MOST_DEGREE", "OrdinalPatterns", "Relevance", "relevance", "symbols_of"]
+__all__ = ["OrdinalPatterns"]
 
 Relevance = Literal["worst", "mean"]
 Pattern = dict[int, NDArray[np.intp]]

@@ -9,8 +9,6 @@ from sklearn.utils.validation import validate_data
 
 from tailrace.offline.errors import Unsuitable
 
-__all__ = ["Floats", "SequenceEstimator"]
-
 Floats = NDArray[np.float64]
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from tailrace.offline.errors import Unsuitable
 
-__all__ = ["TransferClassifier", "similarities"]
+__all__ = ["TransferClassifier"]
 
 Floats = NDArray[np.float64]
 Borrowing = Literal["balanced", "similar", "all", "none"]

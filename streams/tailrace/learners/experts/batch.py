@@ -13,6 +13,8 @@ from tailrace.learners.experts.network import AUTHOR, KEYWORD, SUBJECT, Network,
 from tailrace.learners.experts.ranking import DAMPING, TOP
 from tailrace.learners.experts.table import Array
 
+__all__ = ["BatchProfiler"]
+
 MOST_PUBLICATIONS = 10_000
 
 

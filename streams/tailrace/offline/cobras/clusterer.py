@@ -14,8 +14,6 @@ from tailrace.offline.cobras.spaces import ShapeSpace, Space, WarpedSpace
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats
 
-__all__ = ["CobrasTS", "Distance", "label_oracle", "make_space"]
-
 Distance = Literal["dtw", "k-shape"]
 
 _PAPER_GAMMA = 0.5

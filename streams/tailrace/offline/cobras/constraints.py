@@ -4,8 +4,6 @@ from collections import defaultdict
 
 from scipy.cluster.hierarchy import DisjointSet
 
-__all__ = ["Constraints"]
-
 
 class Constraints:
     """Being the same is transitive, and what differs from one series differs from all that are the same as it.

@@ -6,8 +6,6 @@ from scipy import fft
 
 from tailrace.offline.sequences import Floats
 
-__all__ = ["Shapes"]
-
 _ROUNDS = 30
 _POWER_STEPS = 20
 

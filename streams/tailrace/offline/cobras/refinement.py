@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from tailrace.offline.cobras.constraints import Constraints
 from tailrace.offline.cobras.spaces import Members, Space
 
-__all__ = ["Answer", "Oracle", "Refinement"]
-
 Oracle = Callable[[int, int], bool | None]
 """Says whether the series at two positions belong together, or None to stop."""
 Answer = tuple[int, int, bool]

@@ -13,8 +13,6 @@ from tailrace.offline.cobras.kshape import Shapes
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats
 
-__all__ = ["Members", "ShapeSpace", "Space", "WarpedSpace"]
-
 Members = NDArray[np.intp]
 
 MOST_DTW_SERIES = 5_000

@@ -12,7 +12,7 @@ from tailrace.offline.errors import Unsuitable
 from tailrace.offline.gestures.stateless import Stateless
 from tailrace.offline.sequences import Floats
 
-__all__ = ["ArmTracer", "Plane"]
+__all__ = ["ArmTracer"]
 
 Plane = Literal["pointing", "principal"]
 _GRIP = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])

@@ -6,8 +6,6 @@ from sklearn.base import TransformerMixin
 
 from tailrace.offline.sequences import SequenceEstimator
 
-__all__ = ["Stateless"]
-
 
 class Stateless(TransformerMixin, SequenceEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -14,7 +14,7 @@ from tailrace.offline.errors import Unsuitable
 from tailrace.offline.gestures.stateless import Stateless
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
-__all__ = ["FRAME", "BezierFeatures", "StrokeClassifier", "resample"]
+__all__ = ["BezierFeatures", "StrokeClassifier"]
 
 FRAME = 64
 _STEPS = 20

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.errors import Unsuitable
 
-__all__ = ["OrderedStates", "state_rules"]
+__all__ = ["OrderedStates"]
 
 _Bounds = dict[tuple[int, str], float]
 

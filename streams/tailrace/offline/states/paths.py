@@ -13,7 +13,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from tailrace.offline.errors import Unsuitable
 
-__all__ = ["StatePaths", "check_size", "influence"]
+__all__ = ["StatePaths"]
 
 _MOST_COUNTED, _MOST_SHUFFLED = 50_000_000, 10_000_000_000
 _LEAST_TESTED = 5

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.text.words import check_texts, clauses, fold, stop_list, words
 
-__all__ = ["AspectTagger", "english_sentiments"]
+__all__ = ["AspectTagger"]
 
 Floats = NDArray[np.float64]
 _NEGATIONS = ("no", "not", "never", "none", "nor", "neither", "nothing", "without", "hardly", "barely", "cannot")

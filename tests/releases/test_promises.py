@@ -1,0 +1,106 @@
+"""What a release stored still opens, and what it offered is still there."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tailrace.offline.saved import SavedModel
+from tests.releases.record import public_names
+from tests.support import Project
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.tar.xz"))
+
+
+@pytest.fixture(params=RELEASES, ids=[path.name for path in RELEASES])
+def release(request):
+    return request.param
+
+
+def unpack(release, folder):
+    with tarfile.open(release / "state.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Project(folder, yaml.safe_load((folder / "tailrace.yaml").read_text()))
+
+
+def assert_whole(node, release):
+    for name, figures in json.loads((release / "figures.json").read_text()).items():
+        status = node.wait_status(name, role="leader", state="ready", events=figures["events"], lag=0)
+        assert figures["sizes"].items() <= status["sizes"].items()
+        # Another processor may round differently.
+        assert {key: status["metrics"][key] for key in figures["metrics"]} == pytest.approx(figures["metrics"], 0.05)
+
+
+def test_there_is_a_release_to_test_against():
+    assert RELEASES
+
+
+def test_its_snapshots_open_and_its_routes_are_honoured(release, tmp_path):
+    with unpack(release, tmp_path).node() as node:
+        assert_whole(node, release)
+        assert node.log().count("Loaded snapshot") == len(node.project.settings["pipelines"])
+        now = node.http.get("/openapi.json").json()
+    assert list(broken_promises(json.loads((release / "openapi.json").read_text()), now)) == []
+
+
+def test_its_journals_alone_give_the_same_models(release, tmp_path):
+    project = unpack(release, tmp_path)
+    shutil.rmtree(tmp_path / ".tailrace" / "snapshots")
+    with project.node() as node:
+        assert_whole(node, release)
+
+
+def test_its_job_models_predict_as_they_did(release):
+    expected = json.loads((release / "jobs" / "expected.json").read_text())
+    for name, prediction in expected["predictions"].items():
+        assert SavedModel.load(release / "jobs" / name).predict_one(expected["row"]) == pytest.approx(prediction)
+
+
+def test_its_flags_settings_metrics_and_python_names_remain(release):
+    assert set((release / "names.txt").read_text().splitlines()) - set(public_names()) == set()
+
+
+def broken_promises(then, now):
+    """Yield what is gone or changed in an OpenAPI document, and arguments that have become required."""
+    before, after = facts(then), facts(now)
+    yield from sorted(each for each in before - after if "requires" not in each)
+    routes = {each[:2] for each in before}
+    yield from sorted(each for each in after - before if "requires" in each and each[:2] in routes)
+
+
+def facts(document):
+    def shape(schema, trail, seen=()):
+        if (reference := schema.get("$ref")) is not None:
+            if reference not in seen:
+                yield from shape(
+                    document["components"]["schemas"][reference.rpartition("/")[2]], trail, (*seen, reference)
+                )
+            return
+        yield (*trail, str(schema.get("type")))
+        if trail[2] == "body":
+            yield from ((*trail, "requires", name) for name in schema.get("required", ()))
+        for name, each in schema.get("properties", {}).items():
+            yield from shape(each, (*trail, name), seen)
+        for each in [*schema.get("anyOf", ()), *filter(None, [schema.get("items")])]:
+            yield from shape(each, trail, seen)
+
+    found = set()
+    for path, method, operation in ((p, m, each) for p, item in document["paths"].items() for m, each in item.items()):
+        parts = {"body": operation.get("requestBody", {})} | operation["responses"]
+        for name, part in parts.items():
+            for content in part.get("content", {}).values():
+                found |= set(shape(content.get("schema", {}), (path, method, name)))
+        for each in operation.get("parameters", ()):
+            found |= set(shape(each["schema"], (path, method, each["in"], each["name"])))
+            found |= {(path, method, "requires", each["name"])} if each.get("required") else set()
+    return found
+
+
+def test_a_removed_field_and_a_new_required_argument_are_noticed(release):
+    then, now = (json.loads((release / "openapi.json").read_text()) for _ in range(2))
+    del now["components"]["schemas"]["Accepted"]["properties"]["accepted"]
+    now["paths"]["/v1/alerts"]["get"]["parameters"][0]["required"] = True
+    assert {each[-2] for each in broken_promises(then, now)} == {"accepted", "requires"}
