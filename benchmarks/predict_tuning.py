@@ -17,7 +17,6 @@ from tailrace.learners.tuning import Log, SelfTuningClassifier, SelfTuningRegres
 
 RATES = {False: (0.0001, 0.001, 0.003, 0.01, 0.03), True: (0.001, 0.01, 0.1, 0.5, 2.0)}
 INTERCEPT_RATES = (0.01, 0.1, 0.4)
-"""AMRules is a hundred times slower than a linear model, and gets a shorter stream."""
 TURN = 500
 """The two models take turns of this many events, so that other work on the machine slows both alike."""
 

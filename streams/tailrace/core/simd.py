@@ -5,7 +5,7 @@ loads from its cache. Replicas would then drift apart.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -21,7 +21,7 @@ def _type_dot(_typing: Any, left: Any, left_start: Any, right: Any, right_start:
     return left.dtype(left, types.intp, right, types.intp, types.intp), _emit
 
 
-dot: Callable[[Any, int, Any, int, int], Any] = intrinsic(_type_dot)
+dot = cast("Callable[[Any, int, Any, int, int], Any]", intrinsic(_type_dot))
 """`dot(left, left_start, right, right_start, length)`, of C-ordered arrays by flat index. Nothing checks bounds."""
 
 
