@@ -19,8 +19,8 @@ from tailrace.core.inputs import FieldMapping, Input
 from tailrace.core.limits import MIB, Limits
 from tailrace.core.records import Record
 from tailrace.core.times import format_time
-from tailrace.formats.files import EventFile
-from tailrace.formats.records import RecordReader, read_body
+from tailrace.formats.files.events import EventFile
+from tailrace.formats.wire.records import RecordReader, read_body
 
 ROWS = 300_000
 CLICKS = Schema({"user": FieldSpec("id", "Who", required=True), "item": FieldSpec("id", "What", required=True)})

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from tailrace.kinds.outputs import Alert
 from tailrace.kinds.predict import KIND
+from tailrace.sdk.outputs import Alert
 
 SEEDS, DEFAULT_MODEL_SEEDS, DEADLINE, AFTER = 20, 4, 500, 2000
 CHANGES = {"concept": "performance_drift", "mean": "feature_drift", "missing": "feature_drift"}

@@ -7,12 +7,12 @@ from pathlib import Path
 from benchmarks.harness import Project, running_node, wait_for
 from tailrace.core.records import Record
 from tailrace.core.state import digest
-from tailrace.runtime import snapshot_format
-from tailrace.runtime.journal import Place
-from tailrace.runtime.models import new_models
-from tailrace.runtime.processor import Processor, Totals
-from tailrace.runtime.report import values
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.settings_file import parse_settings
+from tailrace.runtime.engine.models import new_models
+from tailrace.runtime.engine.processor import Processor, Totals
+from tailrace.runtime.engine.report import values
+from tailrace.runtime.storage import snapshot_format
+from tailrace.runtime.storage.journal import EntryId
 
 __all__ = ["Feed", "Project", "running_node", "wait_for"]
 
@@ -85,7 +85,7 @@ class Feed:
         return digest(self.models.state())
 
     def snapshot(self):
-        header = snapshot_format.Header("j", Place(1, 0, 0), self.offset, self.models.settings, {}, Totals(), 0.0)
+        header = snapshot_format.Header("j", EntryId(1, 0, 0), self.offset, self.models.settings, {}, Totals(), 0.0)
         snapshot_format.write(file := io.BytesIO(), header, self.models.state())
         return file.getvalue()
 

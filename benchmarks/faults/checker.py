@@ -11,10 +11,10 @@ from benchmarks.harness import Project
 from tailrace.brokers.base import partitions_of
 from tailrace.core.records import Record
 from tailrace.core.state import digest
-from tailrace.runtime.journal import read_range
-from tailrace.runtime.models import new_models
-from tailrace.runtime.processor import Processor, Totals
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
+from tailrace.runtime.engine.models import new_models
+from tailrace.runtime.engine.processor import Processor, Totals
+from tailrace.runtime.storage.journal import read_range
 from tailrace.runtime.topics import open_broker
 
 INJECT = {

@@ -23,7 +23,7 @@ from benchmarks.harness import Node, Project
 from benchmarks.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.brokers.base import TopicSpec
 from tailrace.core.records import Message
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
 
 Events = Sequence[tuple[str, dict[str, Any]]]
@@ -63,7 +63,7 @@ def drill(
     plans = [{"function": function, "call": call, "delay": 0} for function, call in steps]
     # Spread over the stream, each at a random moment of the batches after a commit.
     stride = (_BATCHES * 3 // 4 - 4 * len(steps)) // kills
-    commit = "tailrace.runtime.leader.Leader._commit"
+    commit = "tailrace.runtime.replica.leader.Leader._commit"
     plans += [
         {"function": commit, "call": chance.randint(stride * 2 // 3, stride), "delay": chance.uniform(0.0001, 0.006)}
         for _ in range(kills)

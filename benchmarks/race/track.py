@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.harness import Node, Project
 from benchmarks.local_kafka import LocalKafka, unique
 from tailrace.brokers.kafka import KafkaBroker
-from tailrace.runtime.journal import read_range
+from tailrace.runtime.storage.journal import read_range
 from tailrace_services.environment import DETERMINISTIC
 
 _STAMPED_ON_ARRIVAL = {"message.timestamp.type": "LogAppendTime", "max.message.bytes": "4000000"}

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from tailrace.kinds.base import Answer
-from tailrace.runtime.intake import Count
-from tailrace.runtime.pipeline import Pipeline
-from tailrace.runtime.replica import ShardRole, ShardState, ShardStatus
-from tailrace.runtime.report import add_up, pool, values
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.engine.intake import Count
+from tailrace.runtime.engine.report import add_up, pool, values
+from tailrace.runtime.replica.replica import ShardRole, ShardState, ShardStatus
+from tailrace.sdk.routes import Answer
 
 _WORST_FIRST: tuple[ShardState, ...] = ("halted", "stalled", "restoring", "ready", "idle")
 
@@ -78,12 +78,12 @@ def summarise(pipeline: Pipeline, shards: Sequence[ShardStatus], lag: int | None
 
 
 def _summarise_shard(shard: ShardStatus) -> ShardSummary:
-    place = shard.place
+    entry_id = shard.entry_id
     return ShardSummary(
         shard=shard.shard,
         role=shard.role,
         state=shard.state,
-        generation=place.generation if place else None,
-        sequence=place.sequence if place else None,
+        generation=entry_id.generation if entry_id else None,
+        sequence=entry_id.sequence if entry_id else None,
         digest=shard.digest,
     )

@@ -11,7 +11,7 @@ from tailrace.brokers.base import CommitFailed, OutOfRange, TopicSpec
 from tailrace.brokers.embedded import EmbeddedBroker
 from tailrace.brokers.kafka import KafkaBroker
 from tailrace.core.records import Message
-from tailrace.runtime.journal import read_range
+from tailrace.runtime.storage.journal import read_range
 from tests.support import wait_for
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailrace.formats.files import Row
+from tailrace.formats.files.events import Row
 from tailrace_services.console.history import Sample, Timeline
 from tailrace_services.console.recording import MOST_SAMPLES, Recording
 from tests.support import Feed

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tailrace.jobs.announcements import Announcer
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
 from tests.support import Project, wait_for
 

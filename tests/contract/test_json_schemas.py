@@ -1,7 +1,7 @@
 import jsonschema
 import pytest
 
-from tailrace.runtime.json_schemas import pipeline_schemas, shared_schemas
+from tailrace.runtime.config.json_schemas import pipeline_schemas, shared_schemas
 from tests.cases import all_cases
 from tests.support import Feed
 

@@ -13,7 +13,7 @@ import pytest
 
 from tailrace.core.errors import BadQuery, NotFound
 from tailrace.kinds import kind_names
-from tailrace.runtime.models import new_models
+from tailrace.runtime.engine.models import new_models
 from tailrace_services.environment import DETERMINISTIC
 from tests.cases import all_cases
 from tests.support import Feed

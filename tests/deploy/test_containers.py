@@ -10,7 +10,7 @@ import kubernetes_validate
 import pytest
 import typer.main
 
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace_services.cli import app
 from tailrace_services.demo.stage import scenes
 from tests.deploy.files import (

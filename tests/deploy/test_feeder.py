@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 from benchmarks.harness import TAILRACE, Project, wait_for
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
 from tailrace_services.demo.experts import SCENE
 

@@ -17,8 +17,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.harness import Project, wait_for
 from deploy.kafka.broker import free_port
 from tailrace.core.records import Message
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.sending import Sender
-from tailrace.runtime.settings_file import read_settings
 from tailrace.runtime.topics import open_broker
 from tailrace_services.api.metrics import Metric
 from tailrace_services.demo.stage import scenes

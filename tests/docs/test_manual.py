@@ -16,9 +16,9 @@ from deploy.kafka.broker import free_port
 from tailrace.core.inputs import Input
 from tailrace.core.settings import Section
 from tailrace.kinds import kind_names, load_kind
-from tailrace.runtime.pipeline import CommonSettings
-from tailrace.runtime.settings import NodeSettings
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.pipeline import CommonSettings
+from tailrace.runtime.config.settings import NodeSettings
+from tailrace.runtime.config.settings_file import parse_settings
 from tailrace_services.cli import app
 from tests.tools import require
 

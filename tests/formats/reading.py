@@ -4,7 +4,7 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import FieldSpec, Schema
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import Limits
-from tailrace.formats.files import EventFile
+from tailrace.formats.files.events import EventFile
 
 CLICKS = Schema(
     {

@@ -17,7 +17,7 @@ from tailrace.core.errors import InvalidEvent, SettingsError, Unavailable
 from tailrace.core.inputs import Input, SchemaRegistry
 from tailrace.core.limits import Limits
 from tailrace.core.records import Record
-from tailrace.formats.records import Parsed, RecordReader, Tombstone
+from tailrace.formats.wire.records import Parsed, RecordReader, Tombstone
 from tests.formats.reading import FEATURES, MARCH_15
 
 REAL_REGISTRY = os.environ.get("TAILRACE_TEST_REGISTRY")

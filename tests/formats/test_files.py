@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from tailrace.core.errors import BadFile, InvalidEvent
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import MIB, Limits
-from tailrace.formats.files import EventFile, read_original
-from tailrace.formats.tables import Table
+from tailrace.formats.files.events import EventFile, read_original
+from tailrace.formats.files.tables import Table
 from tests.formats.reading import CLICKS, FEATURES, MARCH_15, PAPERS, Reading, plain
 
 RECORDS = [{"Who": "007", "item": "thé", "ts": 1710460800}, {"Who": "8", "item": "}]", "ts": 1710460801}]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tailrace.core.errors import BadFile
 from tailrace.core.limits import Limits
-from tailrace.formats.tables import Table
+from tailrace.formats.files.tables import Table
 
 
 def table_of(path):

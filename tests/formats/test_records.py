@@ -8,7 +8,7 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.inputs import Input
 from tailrace.core.limits import Limits
 from tailrace.core.records import Record
-from tailrace.formats.records import Parsed, RecordReader, Tombstone, read_body
+from tailrace.formats.wire.records import Parsed, RecordReader, Tombstone, read_body
 from tests.formats.reading import CLICKS, FEATURES, MARCH_15, PAPERS
 
 SCALARS = st.none() | st.booleans() | st.integers(-9, 9) | st.text(max_size=5)

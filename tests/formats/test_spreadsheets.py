@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tailrace.core.errors import BadFile
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import Limits
-from tailrace.formats.files import EventFile, read_original
-from tailrace.formats.numbers import read_number
+from tailrace.formats.files.events import EventFile, read_original
+from tailrace.formats.files.numbers import read_number
 from tests.formats.reading import CLICKS, DAY, FEATURES, MARCH_15, PAPERS, Reading
 
 CLEAN = (

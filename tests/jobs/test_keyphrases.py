@@ -10,7 +10,7 @@ from tailrace.core.errors import TailraceError
 from tailrace.core.records import Message
 from tailrace.offline.text.keyphrases import KeyphraseExtractor
 from tailrace.offline.text.words import spans, words
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.settings_file import parse_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
 
 TEXTS = [

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from tailrace.core.errors import SettingsError
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.saved import Encoding, Feature, Linear, SavedModel, Trees
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.settings_file import parse_settings
 from tests.support import Feed
 
 REGRESSION = {"kind": "predict", "task": "regression", "target": "y"}

@@ -12,8 +12,8 @@ from tailrace.jobs.context import Context, Terminal
 from tailrace.jobs.mistakes import read_outcomes
 from tailrace.jobs.options import FeatureOptions, InputOptions
 from tailrace.jobs.tabular import feature_table
-from tailrace.runtime.journal import read_range
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.settings_file import parse_settings
+from tailrace.runtime.storage.journal import read_range
 from tailrace.runtime.topics import open_broker, prepare_topics
 from tests.support import Feed
 

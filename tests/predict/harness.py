@@ -6,8 +6,8 @@ import random
 from river import linear_model
 
 from tailrace.core.state import digest
-from tailrace.kinds.outputs import Alert, Prediction
 from tailrace.kinds.predict import KIND, answers
+from tailrace.sdk.outputs import Alert, Prediction
 
 LINEAR = ["preprocessing.StandardScaler", "linear_model.LinearRegression"]
 LOGISTIC = ["preprocessing.StandardScaler", "linear_model.LogisticRegression"]

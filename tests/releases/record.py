@@ -21,8 +21,8 @@ from tailrace.core.records import Message
 from tailrace.jobs.registry import JOBS, load_job
 from tailrace.jobs.runner import run_job
 from tailrace.offline.saved import SavedModel
-from tailrace.runtime.json_schemas import shared_schemas
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.json_schemas import shared_schemas
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker
 from tailrace_services.api.metrics import Metric
 from tailrace_services.cli import app

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from tailrace.core.records import Message
-from tailrace.runtime import pipeline, settings_file
-from tailrace.runtime.journal import read_range
-from tailrace.runtime.replica import Replica
-from tailrace.runtime.store import Store
+from tailrace.runtime.config import pipeline, settings_file
+from tailrace.runtime.replica.replica import Replica
+from tailrace.runtime.storage.journal import read_range
+from tailrace.runtime.storage.store import Store
 from tailrace.runtime.topics import open_broker, prepare_topics
 from tests.runtime.tally import Nothing, Tally
 from tests.support import wait_for

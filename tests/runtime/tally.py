@@ -5,8 +5,10 @@ import numpy as np
 
 from tailrace.core.errors import InvalidEvent, SettingsError
 from tailrace.core.fields import FieldSpec, Schema, to_number
-from tailrace.kinds.base import Kind, KindSettings, Model, Params
-from tailrace.kinds.outputs import Mean, Prediction
+from tailrace.sdk.kind import Kind
+from tailrace.sdk.model import KindSettings, Model
+from tailrace.sdk.outputs import Mean, Prediction
+from tailrace.sdk.routes import Params
 
 
 class TallySettings(KindSettings):

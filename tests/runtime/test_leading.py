@@ -6,10 +6,10 @@ from tailrace.brokers.base import CommitFailed, TopicSpec
 from tailrace.brokers.embedded.writer import EmbeddedWriter
 from tailrace.core.errors import Unavailable
 from tailrace.core.records import Message
-from tailrace.runtime.intake import Intake
-from tailrace.runtime.journal import Journal
-from tailrace.runtime.replica import Replica
+from tailrace.runtime.engine.intake import Intake
+from tailrace.runtime.replica.replica import Replica
 from tailrace.runtime.sending import redriven, untried_dead_letters
+from tailrace.runtime.storage.journal import Journal
 from tests.runtime.tally import Nothing
 from tests.support import wait_for
 
@@ -74,10 +74,10 @@ def test_two_replicas_that_both_think_they_lead_publish_each_event_once(rig):
 def test_a_decoder_that_is_away_is_waited_for_and_makes_no_dead_letter(rig, monkeypatch):
     read, away = Intake.read, [True]
 
-    def flaky(intake, record, origin=None):
+    def flaky(intake, record, provenance=None):
         if away and record.offset == 1:
             raise Unavailable("the registry is down")
-        return read(intake, record, origin)
+        return read(intake, record, provenance)
 
     monkeypatch.setattr(Intake, "read", flaky)
     rig.send(1, 2, 4)

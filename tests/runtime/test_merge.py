@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailrace.core.records import Record
-from tailrace.runtime.merge import Merge
+from tailrace.runtime.replica.merge import Merge
 
 
 class UnevenReader:

@@ -8,9 +8,10 @@ from fsspec.implementations.local import LocalFileOpener
 
 from benchmarks.faults.checker import corrupt_newest_snapshot
 from tailrace.core.errors import NotFound, SettingsError, Unavailable
-from tailrace.runtime import follower, snapshot_format, snapshots
-from tailrace.runtime.generations import reset, stored_settings
-from tailrace.runtime.journal import Journal, Place
+from tailrace.runtime.replica import follower, snapshots
+from tailrace.runtime.storage import snapshot_format
+from tailrace.runtime.storage.generations import reset, stored_settings
+from tailrace.runtime.storage.journal import EntryId, Journal
 from tests.runtime.tally import Nothing
 from tests.support import wait_for
 
@@ -116,7 +117,7 @@ def test_snapshots_without_their_journal_never_start_empty_in_silence(rig):
 def test_a_gap_in_the_journal_is_never_skipped(rig, journal):
     rig.learn_and_stop(1)
     last = journal.tail().last
-    rig.write(*journal.chunks(Place(1, last.place.origin, last.place.sequence + 2), last.entry))
+    rig.write(*journal.chunks(EntryId(1, last.entry_id.first_offset, last.entry_id.sequence + 2), last.entry))
     assert "has a gap" in rig.halt_of(rig.start())
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tailrace.core.errors import SettingsError
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker
 
 SHOP = "pipelines: {shop: {kind: recommend}}\n"

@@ -9,13 +9,13 @@ from hypothesis.extra import numpy as arrays
 
 from tailrace.core.records import Message
 from tailrace.core.state import digest
-from tailrace.runtime import snapshot_format
-from tailrace.runtime.generations import reset
-from tailrace.runtime.journal import Entry, Journal, Notice, Place, read_range
-from tailrace.runtime.pipeline import ModelSettings
-from tailrace.runtime.processor import Totals
+from tailrace.runtime.config.pipeline import ModelSettings
+from tailrace.runtime.engine.processor import Totals
+from tailrace.runtime.storage import snapshot_format
+from tailrace.runtime.storage.generations import reset
+from tailrace.runtime.storage.journal import Entry, EntryId, Journal, Notice, read_range
 
-HEADER = snapshot_format.Header("j", Place(1, 0, 5), 9, ModelSettings("tally", None, 1, 1, 1, {}), {}, Totals(), 0.0)
+HEADER = snapshot_format.Header("j", EntryId(1, 0, 5), 9, ModelSettings("tally", None, 1, 1, 1, {}), {}, Totals(), 0.0)
 SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats() | st.text()
 ARRAYS = arrays.arrays(st.sampled_from([np.float32, np.int64, np.bool_]), arrays.array_shapes(min_side=0))
 VALUES = st.recursive(SCALARS | ARRAYS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)
@@ -58,7 +58,7 @@ def test_a_snapshot_of_a_later_format_says_so():
 def test_a_large_entry_is_chunked_and_found_behind_many_notices(rig):
     journal = Journal(rig.broker, rig.pipeline.journal_topic, 0)
     entry = Entry({}, Totals(), steps=bytes(range(256)) * 20_000)
-    rig.write(*journal.chunks(Place(1, 0, 0), entry), *[journal.notice(Notice("node"))] * 100)
+    rig.write(*journal.chunks(EntryId(1, 0, 0), entry), *[journal.notice(Notice("node"))] * 100)
     assert max(len(each.value) for each in read_range(rig.broker, journal.partition, 0, journal.end())) < 512 << 10
     assert journal.tail().last.entry == entry
 

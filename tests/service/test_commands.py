@@ -10,7 +10,7 @@ import pytest
 
 from deploy.kafka.broker import free_port
 from tailrace.kinds import kind_names
-from tailrace.runtime.settings_file import read_settings
+from tailrace.runtime.config.settings_file import read_settings
 from tests.support import Project, wait_for
 
 

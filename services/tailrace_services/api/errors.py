@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse, Response
 from starlette.requests import ClientDisconnect
 
 from tailrace.core.errors import BadQuery, InvalidEvent, NotFound, TailraceError, Unavailable
-from tailrace.kinds.base import Answer
+from tailrace.sdk.routes import Answer
 from tailrace_services.logs import redact
 from tailrace_services.node.supervisor import Overloaded
 

@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from tailrace.kinds.base import Answer
-from tailrace.runtime.replica import ShardState
+from tailrace.runtime.replica.replica import ShardState
+from tailrace.sdk.routes import Answer
 from tailrace_services.api.metrics import Metrics
 from tailrace_services.node.node import Node
 from tailrace_services.status import PipelineStatus, summarise

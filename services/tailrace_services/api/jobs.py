@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from tailrace.jobs.announcements import JobRun
-from tailrace.kinds.base import Answer
+from tailrace.sdk.routes import Answer
 from tailrace_services.api.access import Access
 from tailrace_services.node.node import Node
 

@@ -14,8 +14,9 @@ from pydantic import Field, create_model
 
 from tailrace.core.errors import NotFound
 from tailrace.kinds import kind_names, load_kind
-from tailrace.kinds.base import COMMANDS, Params, Route
 from tailrace.runtime.sending import Events
+from tailrace.sdk.kind import COMMANDS
+from tailrace.sdk.routes import Params, Route
 from tailrace_services.api.access import Access
 from tailrace_services.api.errors import problems
 from tailrace_services.api.pipelines import Accepted, write

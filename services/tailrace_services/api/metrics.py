@@ -17,10 +17,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 
-from tailrace.kinds.outputs import AlertType
-from tailrace.runtime.intake import Count
-from tailrace.runtime.latency import BUCKET_SECONDS
-from tailrace.runtime.replica import ShardState, ShardStatus
+from tailrace.runtime.engine.intake import Count
+from tailrace.runtime.replica.latency import BUCKET_SECONDS
+from tailrace.runtime.replica.replica import ShardState, ShardStatus
+from tailrace.sdk.outputs import AlertType
 from tailrace_services.node.node import Node
 from tailrace_services.status import PipelineStatus
 
@@ -111,7 +111,7 @@ class Metrics(Collector):
         for status, shards in pipelines:
             samples += [(Metric.INFO, (status.name, status.kind), 1), *self._shard_samples(status.name, shards)]
             # While a shard restores, its counters would seem to start again and then race.
-            if all(shard.place is not None and shard.state != "restoring" for shard in shards):
+            if all(shard.entry_id is not None and shard.state != "restoring" for shard in shards):
                 samples += _pipeline_samples(status)
         for metric, labels, value in samples:
             if metric not in families:

@@ -9,9 +9,10 @@ from tailrace.core.errors import BadQuery, InvalidEvent, Unavailable
 from tailrace.core.records import Message
 from tailrace.core.settings import suggest
 from tailrace.core.times import parse_time
-from tailrace.formats.records import read_body
-from tailrace.kinds.base import EVENTS, Answer
+from tailrace.formats.wire.records import read_body
 from tailrace.runtime.sending import Events
+from tailrace.sdk.kind import EVENTS
+from tailrace.sdk.routes import Answer
 from tailrace_services.api.access import Access
 from tailrace_services.api.errors import problems
 from tailrace_services.node.node import Node

@@ -9,14 +9,14 @@ from tailrace_services.cli.common import DEFAULT_CONFIG, Config, load, printable
 
 if TYPE_CHECKING:
     from tailrace.brokers.base import Broker
-    from tailrace.runtime.pipeline import Pipeline
-    from tailrace.runtime.settings import Settings
-    from tailrace.runtime.store import Store
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.config.settings import Settings
+    from tailrace.runtime.storage.store import Store
 
 
 def check(config: Config = DEFAULT_CONFIG) -> None:
     """Check the settings, the broker and the stored state."""
-    from tailrace.runtime.store import Store
+    from tailrace.runtime.storage.store import Store
     from tailrace.runtime.topics import check_topics, open_broker, topic_specs
     from tailrace_services.environment import allow_imports_from
 
@@ -38,9 +38,9 @@ def check(config: Config = DEFAULT_CONFIG) -> None:
 
 
 def _check_pipeline(broker: "Broker", store: "Store", settings: "Settings", pipeline: "Pipeline") -> str:
-    from tailrace.runtime.cursors import require_in_range, updated_cursors
-    from tailrace.runtime.follower import Follower, lost_journal
-    from tailrace.runtime.shard import Gate
+    from tailrace.runtime.replica.follower import Follower, lost_journal
+    from tailrace.runtime.replica.shard import Gate
+    from tailrace.runtime.storage.progress import require_in_range, updated_progress
     from tailrace_services.node.startup import check_stored_settings
 
     pipeline.kind.build()
@@ -58,7 +58,7 @@ def _check_pipeline(broker: "Broker", store: "Store", settings: "Settings", pipe
         follower = Follower(broker, store, pipeline, number, Gate())
         follower.load()
         if (last := follower.journal.tail().last) is not None:
-            cursors, present = updated_cursors(broker, pipeline, last.entry.cursors)
-            require_in_range(broker, pipeline, {topic: cursors[topic] for topic in present})
+            progress, present = updated_progress(broker, pipeline, last.entry.progress)
+            require_in_range(broker, pipeline, {topic: progress[topic] for topic in present})
             events += last.entry.totals.counts.get("events", 0)
     return f"{pipeline.common.kind}, {events:,} events learned; the stored state fits"

@@ -11,9 +11,9 @@ import typer
 from tailrace.core.errors import NotFound
 
 if TYPE_CHECKING:
-    from tailrace.formats.files import EventFile, Row
-    from tailrace.runtime.pipeline import Pipeline
-    from tailrace.runtime.settings import Settings
+    from tailrace.formats.files.events import EventFile, Row
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.config.settings import Settings
 
 DEFAULT_CONFIG = Path("tailrace.yaml")
 Config = Annotated[
@@ -41,7 +41,7 @@ def new_app() -> typer.Typer:
 
 
 def load(config: Path) -> "Settings":
-    from tailrace.runtime.settings_file import read_settings
+    from tailrace.runtime.config.settings_file import read_settings
 
     settings = read_settings(config)
     _secrets.extend(settings.secrets())

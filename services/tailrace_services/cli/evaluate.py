@@ -17,8 +17,8 @@ from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, Encodin
 from tailrace_services.environment import DETERMINISTIC, allow_imports_from
 
 if TYPE_CHECKING:
-    from tailrace.runtime.pipeline import Pipeline
-    from tailrace.runtime.processor import Processor
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.engine.processor import Processor
 
 
 def evaluate(
@@ -36,9 +36,9 @@ def evaluate(
     """Print a pipeline's quality on a file. It needs no broker, and stores no state."""
     _become_deterministic()
     from tailrace.core.records import Message
-    from tailrace.formats.files import EventFile
-    from tailrace.kinds.base import EVENTS
-    from tailrace.runtime.evaluation import Evaluation
+    from tailrace.formats.files.events import EventFile
+    from tailrace.runtime.engine.evaluation import Evaluation
+    from tailrace.sdk.kind import EVENTS
     from tailrace_services.console.recording import Recording
 
     settings = common.load(config)
@@ -98,7 +98,7 @@ def _check_outputs(outputs: dict[str, Path | None], events: Path, config: Path) 
 
 
 def _result(processor: "Processor", seconds: float) -> dict[str, Any]:
-    from tailrace.runtime.report import values
+    from tailrace.runtime.engine.report import values
 
     totals, report = processor.totals, processor.models.report()
     counts = dict(totals.counts)

@@ -9,15 +9,15 @@ from typing import Any
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.limits import Limits
-from tailrace.formats.files import EventFile
+from tailrace.formats.files.events import EventFile
+from tailrace.formats.files.proposal import Proposal, propose_mapping
+from tailrace.formats.files.tables import Table
+from tailrace.formats.files.targets import propose_ignored, propose_target
 from tailrace.formats.mapping import TIME
-from tailrace.formats.proposal import Proposal, propose_mapping
-from tailrace.formats.tables import Table
-from tailrace.formats.targets import propose_ignored, propose_target
 from tailrace.kinds import load_kind
-from tailrace.kinds.base import EVENTS
-from tailrace.runtime.intake import Intake
-from tailrace.runtime.settings_file import parse_settings
+from tailrace.runtime.config.settings_file import parse_settings
+from tailrace.runtime.engine.intake import Intake
+from tailrace.sdk.kind import EVENTS
 
 _TRIAL_ROWS = 2000
 _SPARSE_MILLISECONDS = 90 * 86_400_000

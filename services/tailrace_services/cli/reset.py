@@ -27,8 +27,8 @@ def reset(
 ) -> None:
     """Start a pipeline again, untrained or from a snapshot. Nodes may be running; no topic is deleted."""
     from tailrace.core.times import parse_time
-    from tailrace.runtime import generations
-    from tailrace.runtime.store import Store
+    from tailrace.runtime.storage import generations
+    from tailrace.runtime.storage.store import Store
     from tailrace.runtime.topics import open_broker, prepare_topics
     from tailrace_services.environment import allow_imports_from
 

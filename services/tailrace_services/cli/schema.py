@@ -14,7 +14,7 @@ def schema(
 ) -> None:
     """Print the JSON Schema of the settings, an event or an output. With no name, list them."""
     from tailrace.core.settings import suggest
-    from tailrace.runtime.json_schemas import pipeline_schemas, shared_schemas
+    from tailrace.runtime.config.json_schemas import pipeline_schemas, shared_schemas
 
     schemas = shared_schemas()
     if name not in schemas and (name is not None or config.exists()):

@@ -11,10 +11,10 @@ from tailrace_services.cli.common import DEFAULT_CONFIG, Config, Encoding, Event
 
 if TYPE_CHECKING:
     from tailrace.brokers.base import Broker
-    from tailrace.formats.files import Row
-    from tailrace.runtime.pipeline import Pipeline
+    from tailrace.formats.files.events import Row
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.config.settings import Settings
     from tailrace.runtime.sending import Events, Sender
-    from tailrace.runtime.settings import Settings
 
 Wait = Annotated[bool, typer.Option("--wait", help="Return only when a node has learned it all.")]
 
@@ -32,7 +32,7 @@ def send(
 ) -> None:
     """Write a file's events to a pipeline, in order. Bad rows become dead letters."""
     from tailrace.core.settings import suggest
-    from tailrace.formats.files import EventFile
+    from tailrace.formats.files.events import EventFile
     from tailrace.runtime.sending import Events, Sender
     from tailrace.runtime.topics import open_broker, prepare_topics
 

@@ -8,15 +8,15 @@ from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, figure,
 
 if TYPE_CHECKING:
     from tailrace.brokers.base import Broker
-    from tailrace.runtime.pipeline import Pipeline
-    from tailrace.runtime.replica import ShardStatus
-    from tailrace.runtime.store import Store
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.replica.replica import ShardStatus
+    from tailrace.runtime.storage.store import Store
 
 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show what each pipeline has committed. It reads the journals, so no node need be running."""
-    from tailrace.runtime.cursors import lag
-    from tailrace.runtime.store import Store
+    from tailrace.runtime.storage.progress import lag
+    from tailrace.runtime.storage.store import Store
     from tailrace.runtime.topics import open_broker
     from tailrace_services.status import summarise
 
@@ -28,7 +28,7 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     for pipeline in settings.pipelines.values():
         names = [leaders.get((pipeline.journal_topic, shard)) for shard in range(pipeline.common.shards)]
         shards = [_committed(broker, pipeline, shard, name is not None) for shard, name in enumerate(names)]
-        behind = max(lag(broker, pipeline, shard.cursors or {}) for shard in shards)
+        behind = max(lag(broker, pipeline, shard.progress or {}) for shard in shards)
         summary = summarise(pipeline, shards, behind).model_dump()
         found.append(summary | {"leaders": names, "snapshots": _snapshots(store, pipeline)})
     if as_json:
@@ -38,8 +38,8 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
 
 def _committed(broker: "Broker", pipeline: "Pipeline", number: int, led: bool) -> "ShardStatus":
-    from tailrace.runtime.journal import Journal
-    from tailrace.runtime.replica import ShardStatus
+    from tailrace.runtime.replica.replica import ShardStatus
+    from tailrace.runtime.storage.journal import Journal
 
     shard = ShardStatus(number, "leader" if led else "idle", "ready" if led else "idle")
     topic = broker.describe([pipeline.journal_topic]).get(pipeline.journal_topic)
@@ -49,14 +49,14 @@ def _committed(broker: "Broker", pipeline: "Pipeline", number: int, led: bool) -
             shard.state, shard.problem = "halted", tail.halted
         if tail.last is not None:
             entry = tail.last.entry
-            shard.place, shard.digest = tail.last.place, entry.digest
-            shard.totals, shard.cursors, shard.report = entry.totals, entry.cursors, entry.report
+            shard.entry_id, shard.digest = tail.last.entry_id, entry.digest
+            shard.totals, shard.progress, shard.report = entry.totals, entry.progress, entry.report
     return shard
 
 
 def _snapshots(store: "Store", pipeline: "Pipeline") -> list[dict[str, Any]]:
     from tailrace.core.times import format_time
-    from tailrace.runtime.store import BadSnapshot
+    from tailrace.runtime.storage.store import BadSnapshot
 
     found = []
     for shard in range(pipeline.common.shards):

@@ -21,7 +21,7 @@ def tail(
     """Print a topic's committed records as JSON Lines."""
     from tailrace.brokers.base import partitions_of
     from tailrace.core.settings import suggest
-    from tailrace.runtime.merge import Merge
+    from tailrace.runtime.replica.merge import Merge
     from tailrace.runtime.topics import open_broker, topic_specs
 
     settings = load(config)

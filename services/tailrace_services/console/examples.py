@@ -9,14 +9,14 @@ import msgspec
 from pydantic import Field
 
 from tailrace.brokers.base import Broker
-from tailrace.kinds.base import Answer
 from tailrace.kinds.experts.events import Published, Withdrawn
 from tailrace.kinds.predict.events import Observation
 from tailrace.kinds.recommend.events import Erasure, Interaction
 from tailrace.kinds.words.kind import Document
-from tailrace.runtime.intake import Step
-from tailrace.runtime.journal import Journal, Read
-from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.engine.intake import Step
+from tailrace.runtime.storage.journal import Journal, Read
+from tailrace.sdk.routes import Answer
 
 _MOST_EXAMPLES, _MOST_VALUES = 8, 100
 _MOST_SHARDS, _MOST_STEPS, _ENOUGH_STEPS = 8, 1000, 50
@@ -67,7 +67,7 @@ def _latest_steps(broker: Broker, pipeline: Pipeline, shard: int) -> list[Step[A
         steps = []
         for each in reversed(entries):
             # An earlier generation may be of another kind.
-            if len(steps) >= _MOST_STEPS or each.place.generation != entries[-1].place.generation:
+            if len(steps) >= _MOST_STEPS or each.entry_id.generation != entries[-1].entry_id.generation:
                 break
             if each.entry.steps:
                 steps[:0] = decode(each.entry.steps)

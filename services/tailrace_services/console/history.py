@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tailrace.core.times import format_time
-from tailrace.kinds.base import Answer
+from tailrace.sdk.routes import Answer
 
 if TYPE_CHECKING:
-    from tailrace.runtime.pipeline import Pipeline
+    from tailrace.runtime.config.pipeline import Pipeline
     from tailrace_services.node.node import Node
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tailrace.core.errors import NotFound
-from tailrace.formats.files import Row
+from tailrace.formats.files.events import Row
+from tailrace.runtime.engine.models import Models
+from tailrace.runtime.engine.processor import Processor
+from tailrace.runtime.engine.report import values
 from tailrace.runtime.envelopes import AlertRecord
-from tailrace.runtime.models import Models
-from tailrace.runtime.processor import Processor
-from tailrace.runtime.report import values
 from tailrace_services.console.history import Figures, by_name
 
 MOST_SAMPLES, MOST_ALERTS, MOST_REJECTIONS = 400, 1000, 100

@@ -20,10 +20,10 @@ from tailrace.brokers.base import Broker
 from tailrace.core.errors import SettingsError
 from tailrace.core.records import Message
 from tailrace.kinds import kind_names
-from tailrace.runtime.pipeline import Pipeline
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.config.settings_file import parse_settings
 from tailrace.runtime.sending import Sender
-from tailrace.runtime.settings import Settings
-from tailrace.runtime.settings_file import parse_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
 from tailrace_services.demo.scene import Request, Scene
 from tailrace_services.node.node import Node

@@ -13,13 +13,13 @@ from tailrace.brokers.base import Unreachable
 from tailrace.core.errors import TailraceError, Unavailable
 from tailrace.core.records import Partition
 from tailrace.jobs.announcements import JobRun
-from tailrace.kinds.base import Params
-from tailrace.runtime.cursors import lag
-from tailrace.runtime.pipeline import Pipeline, alerts_topic, dead_letters_topic
-from tailrace.runtime.replica import ShardStatus
-from tailrace.runtime.settings import Settings
-from tailrace.runtime.store import Store
+from tailrace.runtime.config.pipeline import Pipeline, alerts_topic, dead_letters_topic
+from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.replica.replica import ShardStatus
+from tailrace.runtime.storage.progress import lag
+from tailrace.runtime.storage.store import Store
 from tailrace.runtime.topics import jobs_topic, open_broker, prepare_topics
+from tailrace.sdk.routes import Params
 from tailrace_services.logs import redact
 from tailrace_services.node import startup
 from tailrace_services.node.feed import Feed
@@ -208,7 +208,7 @@ class Node:
         return status
 
     async def _lag(self, pipeline: Pipeline, shards: list[ShardStatus]) -> int | None:
-        known = [shard.cursors for shard in shards if shard.cursors is not None]
+        known = [shard.progress for shard in shards if shard.progress is not None]
         if known and self.broker_up:
             with contextlib.suppress(TimeoutError, TailraceError):
                 async with asyncio.timeout(_LAG_SECONDS):

@@ -6,8 +6,8 @@ import msgspec
 
 from tailrace.core.records import Record
 from tailrace.core.times import format_time
-from tailrace.kinds.base import Answer
-from tailrace.kinds.outputs import AlertType
+from tailrace.sdk.outputs import AlertType
+from tailrace.sdk.routes import Answer
 
 
 class InputPosition(Answer):

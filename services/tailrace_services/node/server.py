@@ -14,7 +14,7 @@ from collections.abc import Awaitable, Callable, Iterator
 import uvicorn
 
 from tailrace.core.errors import TailraceError
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.settings import Settings
 from tailrace_services.api.app import create_app
 from tailrace_services.logs import start_logging
 from tailrace_services.node.node import Node, NodeRole

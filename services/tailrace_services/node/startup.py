@@ -4,10 +4,10 @@ import time
 
 from tailrace.brokers.base import Broker
 from tailrace.core.errors import SettingsError
-from tailrace.runtime.generations import require_same_settings, stored_settings
-from tailrace.runtime.pipeline import Pipeline
-from tailrace.runtime.settings import Settings
-from tailrace.runtime.store import Store
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.storage.generations import require_same_settings, stored_settings
+from tailrace.runtime.storage.store import Store
 
 _GHOST_SECONDS = 10
 """A node that was killed stays in the group for a little less than this."""

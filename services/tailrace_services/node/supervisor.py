@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from tailrace.core.errors import TailraceError, Unavailable
-from tailrace.runtime.replica import ShardStatus
+from tailrace.runtime.replica.replica import ShardStatus
 from tailrace_services.environment import DETERMINISTIC
 from tailrace_services.node.wire import LENGTH, Ask, Assign, Begin, Query, frame
 

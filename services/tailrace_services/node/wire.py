@@ -4,8 +4,8 @@ import pickle
 import struct
 from dataclasses import dataclass
 
-from tailrace.kinds.base import Params
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.settings import Settings
+from tailrace.sdk.routes import Params
 
 LENGTH = struct.Struct("!Q")
 

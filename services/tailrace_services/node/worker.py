@@ -13,7 +13,7 @@ from typing import IO, Any
 from pydantic import BaseModel
 
 from tailrace.core.errors import TailraceError
-from tailrace.runtime.replica import Replica
+from tailrace.runtime.replica.replica import Replica
 from tailrace.runtime.topics import open_broker
 from tailrace_services.environment import allow_imports_from
 from tailrace_services.logs import start_logging

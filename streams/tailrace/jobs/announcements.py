@@ -10,9 +10,9 @@ from typing import Any, Literal
 from tailrace.core.errors import TailraceError
 from tailrace.core.records import Message
 from tailrace.core.times import format_time
-from tailrace.kinds.base import Answer
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.topics import jobs_topic, open_broker, topic_specs
+from tailrace.sdk.routes import Answer
 
 __all__ = ["Announcer", "JobRun"]
 

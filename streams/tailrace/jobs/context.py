@@ -19,8 +19,8 @@ from tailrace.jobs.files import describe_file, read_file
 from tailrace.jobs.options import InputOptions
 
 if TYPE_CHECKING:
-    from tailrace.runtime.pipeline import Pipeline
-    from tailrace.runtime.settings import Settings
+    from tailrace.runtime.config.pipeline import Pipeline
+    from tailrace.runtime.config.settings import Settings
 
 __all__ = ["Context", "Terminal"]
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import FieldType
 from tailrace.core.settings import suggest
-from tailrace.formats.delimited import fold
+from tailrace.formats.files.delimited import fold
 from tailrace.formats.mapping import look_up
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.values import Values

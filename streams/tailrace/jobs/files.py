@@ -10,10 +10,10 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import Limits
-from tailrace.formats.columns import RowReader
 from tailrace.formats.documents import ObjectDecoder
-from tailrace.formats.sources import Broken
-from tailrace.formats.tables import Table
+from tailrace.formats.files.columns import RowReader
+from tailrace.formats.files.sources import Broken
+from tailrace.formats.files.tables import Table
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.options import InputOptions

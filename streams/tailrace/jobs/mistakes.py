@@ -15,9 +15,9 @@ from tailrace.jobs.files import gather
 from tailrace.jobs.topics import Event, Ranges, Window, describe_range, place_of
 from tailrace.jobs.values import Values
 from tailrace.kinds.predict.events import Observation, Target
-from tailrace.runtime.envelopes import Position
-from tailrace.runtime.pipeline import Pipeline
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.envelopes import RecordAddress
 from tailrace.runtime.topics import open_broker
 
 __all__ = ["Outcomes", "read_outcomes"]
@@ -27,7 +27,7 @@ class _Published(msgspec.Struct):
     id: str | None
     prediction: Target | None
     time: str
-    input: Position
+    input: RecordAddress
 
 
 @dataclass

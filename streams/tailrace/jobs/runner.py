@@ -18,7 +18,7 @@ from tailrace.jobs.output import REPORT, RESULT, check_replaceable, replacing, t
 from tailrace.jobs.registry import load_job
 from tailrace.jobs.report import render_report
 from tailrace.jobs.result import Result
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.settings import Settings
 
 __all__ = ["run_job"]
 

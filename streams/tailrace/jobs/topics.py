@@ -12,19 +12,19 @@ from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import Input
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import format_time
-from tailrace.formats.records import Parsed, RecordReader
+from tailrace.formats.wire.records import Parsed, RecordReader
 from tailrace.jobs.context import Context
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.files import gather
 from tailrace.jobs.values import Values
-from tailrace.kinds.base import EVENTS
-from tailrace.runtime.envelopes import Position, origin_of
-from tailrace.runtime.intake import Intake, Step
-from tailrace.runtime.merge import Merge
-from tailrace.runtime.pipeline import Pipeline
-from tailrace.runtime.settings import NodeSettings, Settings
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import NodeSettings, Settings
+from tailrace.runtime.engine.intake import Intake, Step
+from tailrace.runtime.envelopes import RecordAddress, provenance_of
+from tailrace.runtime.replica.merge import Merge
 from tailrace.runtime.topics import open_broker
+from tailrace.sdk.kind import EVENTS
 
 Ranges = dict[Partition, range]
 _OFFSETS = re.compile(r"(?:(?:(?P<topic>[\w.-]+):)?(?P<partition>\d+):)?(?P<first>\d*)-(?P<end>\d*)")
@@ -42,7 +42,7 @@ class _Intake(Intake):
     """Validates as the pipeline does, and keeps the fields that it would turn into an event."""
 
     def event(self, record: Record, own_topic: str) -> Event | None:
-        count, step = self.read(record, origin_of(record) if record.topic == own_topic else None)
+        count, step = self.read(record, provenance_of(record) if record.topic == own_topic else None)
         return Event(record, *self._latest, step) if count == "events" and step is not None else None
 
     def admit(self, parsed: Parsed, stream: str, timestamp: int) -> Step[object]:
@@ -148,7 +148,7 @@ class Window:
             self._context.warn(f"{invalid:,} invalid records are left out, the first at {first}")
 
 
-def place_of(record: Record | Position) -> str:
+def place_of(record: Record | RecordAddress) -> str:
     return f"{record.topic}:{record.partition}:{record.offset}"
 
 

@@ -9,10 +9,10 @@ import msgspec
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import FieldType, to_id, to_number, wrong_type
 from tailrace.core.times import parse_time
-from tailrace.formats.cells import Cells
-from tailrace.formats.file_times import time_reader
+from tailrace.formats.files.cells import Cells
+from tailrace.formats.files.file_times import time_reader
+from tailrace.formats.files.sources import Source
 from tailrace.formats.mapping import split_text
-from tailrace.formats.sources import Source
 from tailrace.jobs.options import InputOptions
 
 Convert = Callable[[Any], Any]

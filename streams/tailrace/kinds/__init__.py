@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from tailrace.kinds.base import AnyKind
+from tailrace.sdk.kind import AnyKind
 
 
 def kind_names() -> list[str]:

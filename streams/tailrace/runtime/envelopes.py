@@ -5,19 +5,19 @@ from typing import Any
 import msgspec
 
 from tailrace.core.records import Headers, Record
-from tailrace.kinds.outputs import AlertType
+from tailrace.sdk.outputs import AlertType
 
 STREAM_HEADER = "stream"
 """Names the stream that a record feeds, if that is not the main one."""
 HISTORY_HEADER = "history"
 """Marks an event that is learned without publishing anything."""
-ORIGIN_HEADER = "tailrace-origin"
-"""Holds an `Origin` as JSON."""
+PROVENANCE_HEADER = "tailrace-origin"
+"""Holds a `Provenance` as JSON."""
 FILE = "(file)"
 """Stands where a topic's name would, for a row of a file. No topic can have this name."""
 
 
-class Position(msgspec.Struct, gc=False):
+class RecordAddress(msgspec.Struct, gc=False):
     topic: str
     partition: int
     offset: int
@@ -34,7 +34,7 @@ class AlertRecord(msgspec.Struct):
     before: float | None
     after: float | None
     time: str
-    input: Position | None
+    input: RecordAddress | None
     details: dict[str, Any]
     by: str | msgspec.UnsetType = msgspec.UNSET
 
@@ -48,7 +48,7 @@ class DeadLetter(msgspec.Struct):
     reason: str
     field: str | None
     time: str
-    input: Position
+    input: RecordAddress
     source: str
     """The topic whose mapping applies, or `(file)`."""
     preview: str
@@ -62,7 +62,7 @@ class DeadLetter(msgspec.Struct):
     """With several shards, the one that could not read the record. The others have their own say."""
 
 
-class Origin(msgspec.Struct, omit_defaults=True):
+class Provenance(msgspec.Struct, omit_defaults=True):
     """Marks a record on a pipeline's own topic that is not in the kind's own names."""
 
     source: str
@@ -76,10 +76,11 @@ class Origin(msgspec.Struct, omit_defaults=True):
     """The only shard that is to try it again."""
 
 
-def origin_of(record: Record) -> Origin | None:
-    if not record.headers or ORIGIN_HEADER not in record.headers:
+def provenance_of(record: Record) -> Provenance | None:
+    if not record.headers or PROVENANCE_HEADER not in record.headers:
         return None
     try:
-        return msgspec.json.decode(record.headers[ORIGIN_HEADER], type=Origin)
+        return msgspec.json.decode(record.headers[PROVENANCE_HEADER], type=Provenance)
     except ValueError:
-        return Origin(record.topic, rejected=(None, f"the header {ORIGIN_HEADER} is not one that Tailrace wrote"))
+        reason = f"the header {PROVENANCE_HEADER} is not one that Tailrace wrote"
+        return Provenance(record.topic, rejected=(None, reason))

@@ -13,13 +13,14 @@ from tailrace.brokers.base import Broker
 from tailrace.core.errors import Halt, InvalidEvent
 from tailrace.core.records import Headers, Message, Record
 from tailrace.core.times import format_time, parse_time
-from tailrace.formats.files import Row
-from tailrace.kinds.base import EVENTS
-from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, ORIGIN_HEADER, STREAM_HEADER, DeadLetter, Origin
-from tailrace.runtime.intake import Intake
-from tailrace.runtime.journal import Journal, Read, offsets_of, read_range
-from tailrace.runtime.pipeline import Pipeline
-from tailrace.runtime.settings import NodeSettings
+from tailrace.formats.files.events import Row
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import NodeSettings
+from tailrace.runtime.engine.intake import Intake
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, PROVENANCE_HEADER, STREAM_HEADER, DeadLetter, Provenance
+from tailrace.runtime.storage.journal import Journal, Read, read_range
+from tailrace.runtime.storage.progress import offsets_of
+from tailrace.sdk.kind import EVENTS
 
 _BATCH_RECORDS = 10_000
 _BATCH_BYTES = 2 << 20
@@ -59,8 +60,8 @@ class Events:
 
     def rejected(self, row: Row, error: InvalidEvent, file: str) -> Message:
         """Hand a bad row on, so that it is counted and kept as a dead letter."""
-        origin = Origin(FILE, rejected=(error.field, f"{error.reason[:500]} ({file}, line {row.line})"))
-        headers = (self._headers or {}) | {ORIGIN_HEADER: _encode(origin)}
+        provenance = Provenance(FILE, rejected=(error.field, f"{error.reason[:500]} ({file}, line {row.line})"))
+        headers = (self._headers or {}) | {PROVENANCE_HEADER: _encode(provenance)}
         # One byte over the limit is enough to have the dead letter marked as cut short.
         return Message(self._topic, row.original()[: self._event_bytes + 1], None, headers, 0)
 
@@ -122,7 +123,7 @@ def wait_until_read(broker: Broker, pipeline: Pipeline, end: int, progress: Call
             if (journal_end := journal.end()) != seen:
                 tail, seen = journal.tail(journal_end), journal_end
                 if tail.last is not None:
-                    left = end - offsets_of(tail.last.entry.cursors).get((pipeline.input_topic, 0), 0)
+                    left = end - offsets_of(tail.last.entry.progress).get((pipeline.input_topic, 0), 0)
                 if left > 0 and tail.halted:
                     raise Halt(f"{pipeline.name} has halted. {tail.halted}")
             progress(max(left, 0))
@@ -142,13 +143,13 @@ def untried_dead_letters(broker: Broker, pipeline: Pipeline) -> Iterator[tuple[i
     for record in read_range(broker, partition, start, broker.ends([partition])[partition]):
         if record.key == pipeline.name.encode() and record.value is not None:
             letter = msgspec.json.decode(record.value, type=DeadLetter)
-            if letter.generation == lasts[0].place.generation:
+            if letter.generation == lasts[0].entry_id.generation:
                 yield record.offset, letter
 
 
 def redriven(pipeline: Pipeline, offset: int, letter: DeadLetter) -> Message:
     written = parse_time(letter.time)
-    origin = Origin(letter.source, redriven=(letter.generation, offset), timestamp=written, shard=letter.shard)
+    provenance = Provenance(letter.source, redriven=(letter.generation, offset), timestamp=written, shard=letter.shard)
     return Message(
-        pipeline.input_topic, letter.original, letter.key, letter.headers | {ORIGIN_HEADER: _encode(origin)}, 0
+        pipeline.input_topic, letter.original, letter.key, letter.headers | {PROVENANCE_HEADER: _encode(provenance)}, 0
     )

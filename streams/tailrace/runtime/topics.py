@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tailrace.brokers.base import Broker, Refused, TopicSpec
 from tailrace.core.limits import MIB, Limits
-from tailrace.runtime.pipeline import Pipeline, alerts_topic, dead_letters_topic
-from tailrace.runtime.settings import Settings
+from tailrace.runtime.config.pipeline import Pipeline, alerts_topic, dead_letters_topic
+from tailrace.runtime.config.settings import Settings
 
 
 def open_broker(settings: Settings) -> Broker:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from tailrace.core.fields import Fields, Schema, to_id
-from tailrace.kinds.base import EVENTS, Kind, Model
 from tailrace.kinds.experts.events import SCHEMA, Event, Published, Withdrawn, parse_publication
 from tailrace.kinds.experts.routes import ROUTES, Placement
 from tailrace.kinds.experts.settings import ExpertsSettings
+from tailrace.sdk.kind import EVENTS, Kind
+from tailrace.sdk.model import Model
 
 _TEMPLATE = """\
 levels: 4           # the depth of the hierarchy of areas

@@ -5,12 +5,12 @@ from typing import Any
 
 from tailrace.core.state import State
 from tailrace.core.times import format_time
-from tailrace.kinds.base import Model
 from tailrace.kinds.experts.events import Event, Withdrawn
 from tailrace.kinds.experts.routes import Areas, AreasParams, Experts, ExpertsParams, Profile, ProfileParams
 from tailrace.kinds.experts.settings import ExpertsSettings
-from tailrace.kinds.outputs import Alert, Mean, Output, Prediction
 from tailrace.learners.experts import Area, Expert, ExpertProfiler, Publication, Shift
+from tailrace.sdk.model import Model
+from tailrace.sdk.outputs import Alert, Mean, Output, Prediction
 
 
 class ExpertsModel(Model[ExpertsSettings, Event]):

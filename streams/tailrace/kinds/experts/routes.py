@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from tailrace.core.fields import MAX_ID_LENGTH
-from tailrace.kinds.base import Answer, Params, Route
 from tailrace.kinds.experts.settings import MAX_LEVELS
+from tailrace.sdk.routes import Answer, Params, Route
 
 
 def _as_list(value: Any) -> Any:

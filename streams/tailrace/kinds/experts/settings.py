@@ -5,7 +5,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from tailrace.core.settings import Seconds, Section
-from tailrace.kinds.base import KindSettings
+from tailrace.sdk.model import KindSettings
 
 MAX_LEVELS = 8
 

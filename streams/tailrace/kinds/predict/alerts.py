@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tailrace.kinds.outputs import Alert
 from tailrace.kinds.predict.contender import Trouble
 from tailrace.learners.drift import Rise, Shift
+from tailrace.sdk.outputs import Alert
 
 
 def feature_drift(shifts: Sequence[Shift]) -> Alert:

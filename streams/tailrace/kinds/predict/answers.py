@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from tailrace.kinds.base import Answer, Params
 from tailrace.kinds.predict.settings import ModelName
+from tailrace.sdk.routes import Answer, Params
 
 
 class NoParams(Params):

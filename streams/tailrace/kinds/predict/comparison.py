@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tailrace.kinds.outputs import Mean
 from tailrace.kinds.predict.answers import Comparison, Standing
 from tailrace.kinds.predict.lineup import Lineup
 from tailrace.kinds.predict.scoreboard import LAST, TYPICAL, Scoreboard
 from tailrace.kinds.predict.settings import LAST_VALUE, MAJORITY, MEAN
+from tailrace.sdk.outputs import Mean
 
 
 def compare(lineup: Lineup, classify: bool) -> Comparison:

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, FieldType, Schema, to_id
 from tailrace.core.inputs import Input
-from tailrace.kinds.base import COMMANDS, EVENTS, Kind, Model, Route
 from tailrace.kinds.predict import answers
 from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion
 from tailrace.kinds.predict.settings import ID, PredictSettings
+from tailrace.sdk.kind import COMMANDS, EVENTS, Kind
+from tailrace.sdk.model import Model
+from tailrace.sdk.routes import Route
 
 LABELS = "labels"
 

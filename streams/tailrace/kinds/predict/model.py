@@ -9,8 +9,6 @@ from tailrace.core.fields import Fields, to_id
 from tailrace.core.settings import suggest
 from tailrace.core.state import State
 from tailrace.core.times import format_time
-from tailrace.kinds.base import Model
-from tailrace.kinds.outputs import Mean, Output, Prediction
 from tailrace.kinds.predict import alerts, answers
 from tailrace.kinds.predict.comparison import compare
 from tailrace.kinds.predict.events import Event, Features, Label, Observation, Parser, Target
@@ -21,6 +19,8 @@ from tailrace.kinds.predict.settings import ID, PredictSettings
 from tailrace.kinds.predict.vocabulary import TEXT, Classes, FeatureTypes
 from tailrace.kinds.predict.waiting import Ticket, Waiting
 from tailrace.learners.drift import ErrorDrift, FeatureDrift
+from tailrace.sdk.model import Model
+from tailrace.sdk.outputs import Mean, Output, Prediction
 
 _LEAST_SPREAD_OF_MISTAKES = 0.15
 """As if one label in 45 were wrong."""

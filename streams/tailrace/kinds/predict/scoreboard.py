@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from tailrace.kinds.outputs import Mean
 from tailrace.learners.plain import Plain
+from tailrace.sdk.outputs import Mean
 
 PUBLISHED, LAST, TYPICAL = range(3)
 """The first columns. Each model that joins gets the next, and none is used twice."""

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, field_va
 
 from tailrace.core.inputs import FieldMapping, TopicName
 from tailrace.core.settings import Seconds, Section
-from tailrace.kinds.base import KindSettings
 from tailrace.kinds.predict.job_models import copy_in, names_job
+from tailrace.sdk.model import KindSettings
 
 ID = "id"
 MAIN = "main"

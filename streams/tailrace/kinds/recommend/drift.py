@@ -5,7 +5,7 @@ from collections import Counter
 from statistics import fmean, median
 
 from tailrace.core.state import State
-from tailrace.kinds.outputs import Alert
+from tailrace.sdk.outputs import Alert
 
 _LASTING_BLOCKS = 5
 _REFERENCE_BLOCKS = (10, 30)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from tailrace.core.fields import Fields, Schema, to_id
 from tailrace.core.inputs import Input
-from tailrace.kinds.base import EVENTS, Kind, Model
 from tailrace.kinds.recommend.events import (
     CATALOG,
     INTERACTION_SCHEMA,
@@ -18,6 +17,8 @@ from tailrace.kinds.recommend.events import (
 )
 from tailrace.kinds.recommend.routes import ROUTES, UserItems
 from tailrace.kinds.recommend.settings import RecommendSettings
+from tailrace.sdk.kind import EVENTS, Kind
+from tailrace.sdk.model import Model
 
 _TEMPLATE = """\
 model: blend        # or isgd, boosted-isgd, popular

@@ -6,8 +6,6 @@ from typing import Any
 from tailrace.core.errors import BadQuery
 from tailrace.core.fields import Fields
 from tailrace.core.state import State
-from tailrace.kinds.base import Model
-from tailrace.kinds.outputs import Mean, Output, Prediction
 from tailrace.kinds.recommend.drift import HitRateWatch, ItemMixWatch
 from tailrace.kinds.recommend.events import Erasure, Event, Interaction, Listing, Removal
 from tailrace.kinds.recommend.quality import Coverage, HitRates
@@ -24,6 +22,8 @@ from tailrace.kinds.recommend.routes import (
 from tailrace.kinds.recommend.settings import MODEL_KEYS, RecommendSettings
 from tailrace.learners.recommend import ISGD, Blend, BoostedISGD, Popular, Recommender
 from tailrace.learners.tuning import Log, Real
+from tailrace.sdk.model import Model
+from tailrace.sdk.outputs import Mean, Output, Prediction
 
 _LEARNERS: dict[str, type[Recommender]] = {
     "blend": Blend,

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from tailrace.core.state import State
-from tailrace.kinds.outputs import Mean
 from tailrace.learners.recommend.selection import MISS
+from tailrace.sdk.outputs import Mean
 
 CUTOFFS = (1, 10, 20)
 BLOCKS_PER_WINDOW = 10

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from tailrace.core.fields import MAX_ID_LENGTH
-from tailrace.kinds.base import Answer, Params, Route
+from tailrace.sdk.routes import Answer, Params, Route
 
 MAX_LIST_LENGTH = 1000
 MAX_EXCLUDED = 1000

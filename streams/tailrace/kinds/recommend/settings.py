@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from tailrace.core.inputs import Input
 from tailrace.core.settings import Section
-from tailrace.kinds.base import KindSettings
 from tailrace.kinds.recommend.routes import MAX_LIST_LENGTH
+from tailrace.sdk.model import KindSettings
 
 _ISGD_KEYS = ("factors", "iterations", "learning_rate", "regularization", "tune")
 MODEL_KEYS = {

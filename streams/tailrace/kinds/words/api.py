@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tailrace.kinds.base import Answer, Params, Route
+from tailrace.sdk.routes import Answer, Params, Route
 
 _Word = Annotated[str, Field(min_length=1, max_length=256)]
 _Period = Annotated[str, Field(min_length=1, max_length=32, coerce_numbers_to_str=True)]

@@ -6,9 +6,10 @@ import msgspec
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, Schema, wrong_type
-from tailrace.kinds.base import EVENTS, Kind, Model
 from tailrace.kinds.words.api import ROUTES, PeriodClosed
 from tailrace.kinds.words.settings import TEMPLATE, WordsSettings
+from tailrace.sdk.kind import EVENTS, Kind
+from tailrace.sdk.model import Model
 
 _USUAL_NAMES = ("body", "content", "message", "abstract", "full_text", "tweet", "comment", "review", "title")
 

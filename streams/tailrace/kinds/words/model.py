@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from tailrace.core.state import State
-from tailrace.kinds.base import Model
-from tailrace.kinds.outputs import Alert, Output, Prediction
 from tailrace.kinds.words.api import Changes, ChangesParams, Neighbours, NeighboursParams, Series, SeriesParams
 from tailrace.kinds.words.kind import Document
 from tailrace.kinds.words.settings import WordsSettings
 from tailrace.learners.words import Change, Report, WordTracker, tokenize
+from tailrace.sdk.model import Model
+from tailrace.sdk.outputs import Alert, Output, Prediction
 
 _CONTEXTS_IN_A_MESSAGE = 4
 

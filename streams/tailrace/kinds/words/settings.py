@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictInt, field_validator, model_validator
 
 from tailrace.core.settings import Seconds
-from tailrace.kinds.base import KindSettings
+from tailrace.sdk.model import KindSettings
 
 _SHORTEST_DAYS = {"day": 1, "week": 7, "month": 28, "year": 365}
 _MOST_PERIODS_OF_GRACE = 4

@@ -1,0 +1,190 @@
+"""Reads a file of events."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self
+
+import msgspec
+
+from tailrace.core.errors import InvalidEvent
+from tailrace.core.fields import Fields, Schema
+from tailrace.core.inputs import FieldMapping
+from tailrace.core.limits import Limits
+from tailrace.core.times import parse_time
+from tailrace.formats.documents import ObjectDecoder, encode
+from tailrace.formats.files.columns import RowReader, match_columns, paths_for
+from tailrace.formats.files.delimited import fold
+from tailrace.formats.files.file_times import TIME_NAMES, time_reader
+from tailrace.formats.files.numbers import AmbiguousNumber
+from tailrace.formats.files.sources import Broken
+from tailrace.formats.files.tables import Table
+from tailrace.formats.mapping import TIME, Mapper, Parsed, Wanted, look_up, paths_of
+
+__all__ = ["EventFile", "Row", "read_original"]
+
+_DECIMAL = "$decimal"
+"""A key in the original of a row with decimal commas, where 1.234 alone would be misread."""
+_TELLING_SAMPLE = 20
+"""How many JSON objects must lack a field before that is the file's fault, and not theirs."""
+
+
+class Row(msgspec.Struct, gc=False):
+    """One row of a file. `event` is None if `where` left it out. `raw` is its original, if it was rejected."""
+
+    line: int
+    event: Parsed | InvalidEvent | None
+    raw: bytes | None
+    content: Any
+    write: Callable[[Any], bytes]
+
+    def original(self) -> bytes:
+        """Return the row as a JSON object under the file's own column names, or the broken line itself."""
+        return self.write(self.content)
+
+
+class EventFile:
+    """The events in a `Table`, in constant memory. Opening and iterating raise `BadFile`.
+
+    `size` and `position()` are in bytes as stored. `warnings` grows while the file is read.
+    """
+
+    def __init__(
+        self, path: str, mapping: FieldMapping, schema: Schema, limits: Limits, encoding: str | None = None
+    ) -> None:
+        self._open = partial(Table, path, limits, encoding, [*paths_of(mapping), *schema.fields, TIME])
+        self._table = table = self._open()
+        self._source = table.source
+        self._decode = ObjectDecoder(limits).decode
+        self.size = table.source.size
+        self.warnings = table.source.warnings
+        try:
+            self._prepare(mapping, schema)
+        except BaseException:
+            table.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._table.close()
+
+    def position(self) -> int:
+        return self._source.position()
+
+    def __iter__(self) -> Iterator[Row]:
+        read, read_time = self._read, self._read_time
+        write = bytes if self._cells is None else self._write_cells
+        latest: float = float("-inf")
+        in_order = True
+        for line, entry in self._table.entries():
+            if type(entry) is Broken:
+                yield Row(line, entry.error, entry.raw, entry.raw, bytes)
+                continue
+            try:
+                event = read(entry, read_time)
+            except AmbiguousNumber as error:
+                raise self._source.error(str(error), line) from None
+            except InvalidEvent as error:
+                yield Row(line, error, write(entry), entry, write)  # type: ignore[arg-type]
+                continue
+            if in_order and event is not None and event.time is not None:
+                if event.time < latest:
+                    in_order = False
+                    self._warn(f"is out of time order, first on line {line}; events are learned in the order given")
+                latest = event.time
+            yield Row(line, event, None, entry, write)
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append(f"{self._source.name} {message}")
+
+    def _prepare(self, mapping: FieldMapping, schema: Schema) -> None:
+        """Settle from the sample all that can be, so that a file in doubt is refused before its first event."""
+        table = self._table
+        self._cells: RowReader | None = None
+        try:
+            mapping = match_columns(mapping, schema, table.columns)
+            if table.has_header or len(table.sample) >= _TELLING_SAMPLE:
+                self._check_columns(mapping, schema)
+            if table.delimiter is not None:
+                rows = [[fields[column] for column in table.columns] for _, fields in table.sample]
+                self._cells = RowReader(mapping, schema, table.columns, rows, table.delimiter == ";")
+        except InvalidEvent as error:
+            raise self._source.error(str(error), table.header_line) from None
+        self._time_paths = paths_for(TIME, mapping)
+        self._read_time = time_reader(
+            self._source, mapping.time_format, list(self._times(table.sample)), self._every_time
+        )
+        self._read: Callable[[Any, Callable[[Any], int]], Parsed | None]
+        if self._cells is None:
+            apply = Mapper(mapping, schema, self._read_time).apply
+            self._read = lambda document, _: apply(self._decode(document))
+        else:
+            self._read = self._cells.read
+            self.warnings += [f"{self._source.name}: {warning}" for warning in self._cells.warnings]
+            self._refuse_ambiguous_numbers(self._cells)
+
+    def _check_columns(self, mapping: FieldMapping, schema: Schema) -> None:
+        columns = self._table.columns
+        listed = ", ".join(name[:40] for name in columns[:30] if name) + (", ..." if len(columns) > 30 else "")
+        for name in dict.fromkeys([*schema.fields, *mapping.fields]):
+            paths = paths_for(name, mapping)
+            if any(map(self._has, paths)):
+                continue
+            absent = f"no column {' or '.join(map(repr, paths or [name]))}"
+            if name in schema.fields and schema.fields[name].required:
+                advice = f"say which holds it, as in `fields: {{{name}: COLUMN}}`"
+                raise InvalidEvent(name, f"there is {absent}; {advice}. The columns are: {listed}")
+            if name in mapping.fields:
+                self._warn(f"has {absent}, so its events have no {name}")
+        for path, wanted in mapping.where.items():
+            if self._table.has_header and not self._has(path) and not Wanted(wanted).holds(None):
+                raise InvalidEvent(None, f"there is no column {path!r}, which `where` tests. The columns are: {listed}")
+        if schema.others is None and TIME not in mapping.fields and TIME not in columns:
+            unused = (column for column in columns if column not in paths_of(mapping))
+            if likely := next((column for column in unused if fold(column) in map(fold, TIME_NAMES)), None):
+                self._warn(f"gives its events no time; to use its column, set `fields: {{time: {likely}}}`")
+
+    def _has(self, path: str) -> bool:
+        columns = self._table.columns
+        return path in columns or (self._table.delimiter is None and path.partition(".")[0] in columns)
+
+    def _times(self, rows: Iterable[tuple[int, Fields]]) -> Iterator[tuple[int, Any]]:
+        for line, fields in rows:
+            values = (look_up(fields, path) for path in self._time_paths)
+            present = values if self._cells is None else map(self._cells.cells.time, filter(None, values))
+            if (value := next((value for value in present if value is not None and value != ""), None)) is not None:
+                yield line, value
+
+    def _every_time(self) -> Iterator[Any]:
+        if self.size is not None:
+            with self._open() as table:
+                yield from (value for _, value in self._times(table.objects()))
+
+    def _refuse_ambiguous_numbers(self, reader: RowReader) -> None:
+        for line, fields in self._table.sample if reader.numbers.mark is None else ():
+            with suppress(InvalidEvent):
+                try:
+                    reader.read([fields[column] for column in self._table.columns], lambda _: 0)
+                except AmbiguousNumber as error:
+                    raise self._source.error(str(error), line) from None
+
+    def _write_cells(self, cells: list[str]) -> bytes:
+        cells = cells if self._cells is None else self._cells.gathered(cells)
+        fields = {column: cell for column, cell in zip(self._table.columns, cells, strict=True) if column}
+        if self._cells is not None and self._cells.numbers.mark == ",":
+            fields[_DECIMAL] = ","
+        return encode(fields)
+
+
+def read_original(raw: bytes, mapping: FieldMapping, schema: Schema, limits: Limits) -> Parsed | None:
+    """Read a `Row.original()` again, raising `InvalidEvent`. An object of nothing but text is taken for cells."""
+    fields = ObjectDecoder(limits).decode(raw)
+    read_time = partial(parse_time, time_format=mapping.time_format)
+    if not all(type(value) is str for value in fields.values()):
+        return Mapper(match_columns(mapping, schema, list(fields)), schema, read_time).apply(fields)
+    if fields.pop(_DECIMAL, None) == "," and mapping.decimal is None:
+        mapping = mapping.model_copy(update={"decimal": ","})
+    columns, cells = list(fields), list(fields.values())
+    return RowReader(match_columns(mapping, schema, columns), schema, columns, [cells]).read(cells, read_time)

@@ -1,0 +1,176 @@
+"""One pipeline's settings, and the names that follow from them."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+from pydantic import Field, ValidationError, model_validator
+
+from tailrace.core.errors import Halt
+from tailrace.core.fields import FieldSpec, Schema
+from tailrace.core.inputs import FieldMapping, Input
+from tailrace.core.settings import Section
+from tailrace.kinds import load_kind
+from tailrace.sdk.kind import EVENTS, AnyKind
+
+
+class HaltRules(Section):
+    """When a pipeline stops rather than discard its input."""
+
+    dead_letters: int = Field(1000, ge=1)
+    """Halt after this many records in a row are rejected."""
+    restores: int = Field(5, ge=1)
+    """Halt when the learner fails more often than this in ten minutes."""
+
+
+class CommonSettings(Section):
+    """The keys that every kind of pipeline has, besides those of one `Input`."""
+
+    kind: str
+    """What the pipeline does."""
+    inputs: list[Input] = Field(default_factory=list)
+    """The topics to read. `topic: NAME` is short for one input."""
+    by: str | None = Field(None, min_length=1)
+    """Keep a model for each value of this field."""
+    shards: int = Field(1, ge=1, le=256)
+    """Split the values of `by` over this many processes."""
+    max_models: int = Field(1000, ge=1)
+    """Models in each shard, with `by`. The one that has gone longest without an event is dropped."""
+    max_links: int = Field(200_000, ge=1)
+    """Ids remembered in each shard, with `by`, so that a later label or tombstone finds its model."""
+    halt: HaltRules = HaltRules()
+
+    @model_validator(mode="after")
+    def _shards_need_by(self) -> Self:
+        if self.shards > 1 and self.by is None:
+            raise ValueError("`shards` splits the values of `by`, so it needs `by`: one model has one writer")
+        return self
+
+
+class ModelSettings(msgspec.Struct, frozen=True):
+    """All the settings that a shard's state depends on. The journal holds them, so every replica uses the same."""
+
+    kind: str
+    by: str | None
+    shards: int
+    max_models: int
+    max_links: int
+    options: dict[str, Any]
+    """The kind's own settings, as JSON."""
+
+    def load(self) -> AnyKind:
+        kind = load_kind(self.kind)
+        try:
+            return kind(kind.settings_type.model_validate(self.options))
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise Halt(f"A later version has stored settings that this one cannot use ({fault}). Upgrade it.") from None
+
+    def conflicts(self, stored: "ModelSettings") -> list[str]:
+        """Describe each setting that shapes the model and is not as it was stored."""
+        before, now = stored._shaping(), self._shaping()
+        if stored.kind != self.kind:
+            before, now = {"kind": stored.kind}, {"kind": self.kind}
+        return [
+            f"`{key}` was {_show(before.get(key))} and is now {_show(now.get(key))}"
+            for key in sorted(before.keys() | now.keys())
+            if before.get(key) != now.get(key)
+        ]
+
+    def _shaping(self) -> dict[str, object]:
+        # Loading fills in the defaults of settings that are newer than the stored ones.
+        settings = self.load().settings
+        options = _flatten(settings.model_dump(mode="json", by_alias=True), "", settings.changeable)
+        return {"by": self.by, "shards": self.shards, **dict(options)}
+
+
+def _flatten(section: Mapping[str, Any], prefix: str, left_out: frozenset[str]) -> Iterator[tuple[str, object]]:
+    for name, value in section.items():
+        if (key := prefix + name) in left_out:
+            continue
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{key}.", left_out)
+        else:
+            yield key, value
+
+
+def _show(value: object) -> str:
+    return "not set" if value is None else msgspec.json.encode(value).decode()
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    prefix: str
+    common: CommonSettings
+    file_mapping: FieldMapping
+    kind: AnyKind
+
+    def topic(self, purpose: str) -> str:
+        return f"{self.prefix}.{self.name}.{purpose}"
+
+    @cached_property
+    def input_topic(self) -> str:
+        return self.topic("input")
+
+    @cached_property
+    def journal_topic(self) -> str:
+        return self.topic("journal")
+
+    @cached_property
+    def predictions_topic(self) -> str:
+        return self.topic("predictions")
+
+    @property
+    def alerts_topic(self) -> str:
+        return alerts_topic(self.prefix)
+
+    @property
+    def dead_letters_topic(self) -> str:
+        return dead_letters_topic(self.prefix)
+
+    def shard_name(self, shard: int) -> str:
+        """Name the shard's writer, and the group that shows its lag."""
+        return f"{self.prefix}.{self.name}" + (f".{shard}" if shard else "")
+
+    def shard_of(self, by: str) -> int:
+        return zlib.crc32(by.encode()) % self.common.shards
+
+    @cached_property
+    def sources(self) -> list[tuple[str, Input]]:
+        """The user's topics, each with the stream that it feeds."""
+        return [*((EVENTS, source) for source in self.common.inputs), *self.kind.side_inputs().items()]
+
+    @cached_property
+    def starts(self) -> dict[str, str | int]:
+        """Every topic that is read, the pipeline's own included, and where reading it begins."""
+        return {source.topic: source.start for _, source in reversed(self.sources)} | {self.input_topic: "earliest"}
+
+    @cached_property
+    def schemas(self) -> dict[str, Schema]:
+        """The kind's schemas, with the `by` field."""
+        by = self.common.by
+        if by is None:
+            return dict(self.kind.schemas())
+        selector = FieldSpec("id", "Selects the model.")
+        return {
+            stream: replace(schema, fields={by: selector, **schema.fields})
+            for stream, schema in self.kind.schemas().items()
+        }
+
+    @cached_property
+    def model_settings(self) -> ModelSettings:
+        common = self.common
+        options = self.kind.settings.model_dump(mode="json", by_alias=True)
+        return ModelSettings(common.kind, common.by, common.shards, common.max_models, common.max_links, options)
+
+
+def alerts_topic(prefix: str) -> str:
+    return f"{prefix}.alerts"
+
+
+def dead_letters_topic(prefix: str) -> str:
+    return f"{prefix}.dead-letters"

@@ -1,0 +1,1 @@
+"""Turns records into learning and outputs. Nothing here knows a broker."""

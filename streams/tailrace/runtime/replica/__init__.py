@@ -1,0 +1,1 @@
+"""One shard on one node, leading or following."""

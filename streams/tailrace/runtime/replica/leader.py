@@ -1,0 +1,226 @@
+"""The leader's loop: read, validate, learn, commit, snapshot."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from tailrace.brokers.base import Broker, OutOfRange, Writer
+from tailrace.core.errors import Halt, Unavailable
+from tailrace.core.records import Message, Offsets, Record
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.engine.processor import Postponed, Processor, Totals
+from tailrace.runtime.engine.report import Report
+from tailrace.runtime.replica.latency import Latency
+from tailrace.runtime.replica.merge import Merge
+from tailrace.runtime.replica.shard import Gate, Shard
+from tailrace.runtime.replica.snapshots import Snapshots
+from tailrace.runtime.storage.journal import Entry, Journal
+from tailrace.runtime.storage.progress import (
+    TopicProgress,
+    offsets_of,
+    refuse_lost_end,
+    require_in_range,
+    updated_progress,
+)
+
+log = logging.getLogger(__name__)
+
+_IDLE_SECONDS = 0.05
+_TOPIC_CHECK_SECONDS = 1
+_MIRROR_SECONDS = 1
+_EMPTY_ENTRY_SECONDS = 5e-5
+
+
+class Leader:
+    """Leads a shard that has been replayed to the journal's end, with a writer that has fenced every other."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        settings: Settings,
+        pipeline: Pipeline,
+        journal: Journal,
+        writer: Writer,
+        shard: Shard,
+        gate: Gate,
+        snapshots: Snapshots,
+        latency: Latency,
+    ) -> None:
+        self._number = journal.partition[1]
+        generation = shard.entry_id.generation
+        self.processor = Processor(pipeline, settings.node, shard.models, _copy(shard.totals), generation, self._number)
+        self._unjournalled = False
+        self.problem: str | None = None
+        """Why the latest turn could not go on, such as a schema registry that is down."""
+        self._latency = latency
+        self._stamps: list[int] = []
+        self._broker = broker
+        self._limits = settings.node.batch
+        self._pipeline = pipeline
+        self._journal = journal
+        self._writer = writer
+        self._shard = shard
+        self._gate = gate
+        self._snapshots = snapshots
+        self._merge: Merge | None = None
+        self._last_written = 0
+        self._reading: set[str] = set()
+        self._mirrored: Offsets = {}
+        self._next_check = self._next_mirror = 0.0
+
+    @property
+    def uncommitted(self) -> bool:
+        """Whether the models have learned anything that the journal may lack."""
+        return self._unjournalled or bool(self.processor.steps)
+
+    def begin(self, epoch: int) -> None:
+        """Journal the settings that have changed. `epoch` is the offset of this leader's notice."""
+        self._last_written = max(epoch, self._shard.end - 1)
+        settings = self._pipeline.model_settings
+        if settings != self._shard.models.settings:
+            self._unjournalled = True
+            with self._gate.exclusive():
+                self._shard.models.configure(settings)
+            self._shard.stale_report = True
+            self._commit(Entry(self._shard.progress, self._shard.totals, settings=settings))
+            self._shard.replay_seconds += 1e-3
+
+    def turn(self) -> bool:
+        """Commit one batch, if there is input. Return whether all is well: progress, or nothing to do."""
+        merge, self.problem = self._open_input(), None
+        try:
+            learned = self._learn_batch(merge)
+        except OutOfRange as error:
+            self._close_input()
+            self._open_input()  # It halts if the topic is a new one, or the input has expired.
+            refuse_lost_end(self._broker, self._pipeline, self._shard.progress, error.partition)
+            raise Unavailable(f"Reading again, because {error}") from None
+        self._commit_batch(merge.offsets())
+        if self._snapshots.due(self._shard):
+            self.snapshot()
+        self._mirror()
+        if (rejected := self.processor.rejected_in_a_row) >= self._pipeline.common.halt.dead_letters:
+            raise Halt(
+                f"{rejected:,} records in a row were rejected (halt.dead_letters), the last because "
+                f"{self.processor.last_rejection}. Correct the mapping or the producer, restart, and run "
+                f"`tailrace redrive {self._pipeline.name}`."
+            )
+        return learned or merge.drained()
+
+    def _learn_batch(self, merge: Merge) -> bool:
+        limits, gate = self._limits, self._gate
+        events_left, bytes_left, seconds = limits.events, limits.bytes, 0.0
+        while events_left > 0 and bytes_left > 0:
+            first = events_left == limits.events
+            records = merge.take(min(gate.slice, events_left), bytes_left, _IDLE_SECONDS if first else 0)
+            if not records:
+                break
+            try:
+                seconds += self._learn(records)
+            except Postponed as postponed:
+                merge.put_back(records[records.index(postponed.record) :])
+                self.problem = str(postponed)
+                break
+            self._stamps += [record.timestamp for record in records]
+            events_left -= len(records)
+            bytes_left -= sum(len(record.value or b"") for record in records)
+            if seconds >= limits.time or self.processor.rejected_in_a_row >= self._pipeline.common.halt.dead_letters:
+                break
+        if self.processor.steps:
+            self._shard.replay_seconds += max(seconds, 1e-6)
+            self._shard.stale_report = True
+        return events_left < limits.events
+
+    def _learn(self, records: list[Record]) -> float:
+        with self._gate.exclusive():
+            began = time.perf_counter()
+            self.processor.process(records)
+        seconds = time.perf_counter() - began
+        self._gate.pace(len(records), seconds)
+        return seconds
+
+    def _commit_batch(self, offsets: Offsets) -> None:
+        shard = self._shard
+        progress = {
+            topic: TopicProgress(
+                each.topic_id, [offsets.get((topic, number), at) for number, at in enumerate(each.offsets)]
+            )
+            for topic, each in shard.progress.items()
+        }
+        if progress != shard.progress:
+            # Even an entry with no event takes time to replay, and room until a snapshot lets it be trimmed.
+            shard.replay_seconds += _EMPTY_ENTRY_SECONDS
+        reported = shard.refresh_report(self._gate)
+        if self.processor.steps or reported or progress != shard.progress:
+            steps, messages = self.processor.drain()
+            self._unjournalled = bool(steps)
+            encoded = msgspec.msgpack.encode(steps) if steps else b""
+            self._commit(Entry(progress, _copy(self.processor.totals), encoded), messages)
+            self._latency.observe(self._stamps)
+            self._stamps = []
+
+    def _commit(self, entry: Entry, messages: Sequence[Message] = ()) -> None:
+        shard = self._shard
+        entry_id = shard.entry_id.next()
+        entry.report = shard.report or Report()
+        last = self._writer.commit([*messages, *self._journal.chunks(entry_id, entry)])
+        shard.entry_id, shard.end, shard.progress, shard.totals = entry_id, last + 1, entry.progress, entry.totals
+        self._unjournalled, self._last_written = False, last
+
+    def snapshot(self) -> None:
+        shard = self._shard
+        if shard.replay_seconds and (fingerprint := self._snapshots.write(shard, self._gate)) is not None:
+            shard.refresh_report(self._gate, at_any_cost=True)
+            self._commit(Entry(shard.progress, shard.totals, digest=fingerprint))
+            self._snapshots.tidy(shard)
+
+    def _open_input(self) -> Merge:
+        """Open the input, or open it again if topics or partitions have come or gone."""
+        if self._merge is not None and time.monotonic() < self._next_check:
+            return self._merge
+        shard, pipeline = self._shard, self._pipeline
+        # An idle leader makes no commit that could fail. One offset after its last record is its own marker.
+        if self._journal.end() > self._last_written + 2:
+            raise Unavailable("Another writer, such as a reset, has taken the journal over")
+        progress, present = updated_progress(self._broker, pipeline, shard.progress)
+        self._next_check = time.monotonic() + _TOPIC_CHECK_SECONDS
+        if self._merge is not None and progress == shard.progress and present == self._reading:
+            return self._merge
+        self._close_input()
+        read = {topic: progress[topic] for topic in present}
+        require_in_range(self._broker, pipeline, read)
+        if progress != shard.progress:
+            self._commit(Entry(progress, shard.totals))
+        for topic in pipeline.starts.keys() - present:
+            if progress[topic].topic_id is None:
+                log.warning("The topic %s does not exist; it will be read from its start once it does", topic)
+            else:
+                log.warning("The topic %s has been deleted; the pipeline will halt if it is made again", topic)
+        self._reading = present
+        self._merge = Merge(self._broker.reader(offsets_of(read), self.processor.intake.topics_with_headers()))
+        return self._merge
+
+    def _close_input(self) -> None:
+        if self._merge is not None:
+            self._merge.close()
+        self._merge = None
+
+    def _mirror(self) -> None:
+        if time.monotonic() >= self._next_mirror:
+            self._next_mirror = time.monotonic() + _MIRROR_SECONDS
+            offsets = offsets_of({topic: self._shard.progress[topic] for topic in self._reading})
+            if offsets != self._mirrored:
+                self._mirrored = offsets
+                self._broker.mirror(self._pipeline.shard_name(self._number), offsets)
+
+    def close(self) -> None:
+        self._next_mirror = 0.0
+        self._mirror()
+        self._close_input()
+
+
+def _copy(totals: Totals) -> Totals:
+    return msgspec.structs.replace(totals, counts=dict(totals.counts), alerts=dict(totals.alerts))

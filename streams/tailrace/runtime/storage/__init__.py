@@ -1,0 +1,1 @@
+"""What outlasts a process: the journal, snapshots and generations."""

@@ -1,0 +1,97 @@
+"""How far a pipeline has read its input topics, checked against what the broker has now."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from tailrace.brokers.base import Broker, partitions_of
+from tailrace.core.errors import Halt
+from tailrace.core.records import Offsets, Partition
+from tailrace.runtime.config.pipeline import Pipeline
+
+
+class TopicProgress(msgspec.Struct):
+    """How far one input topic has been read."""
+
+    topic_id: str | None
+    """None until the topic exists."""
+    offsets: list[int]
+    """By partition."""
+
+
+def offsets_of(progress: dict[str, TopicProgress]) -> Offsets:
+    return {(topic, number): offset for topic, each in progress.items() for number, offset in enumerate(each.offsets)}
+
+
+def initial_progress(broker: Broker, starts: Mapping[str, str | int]) -> dict[str, TopicProgress]:
+    """Turn each topic's `earliest`, `latest` or time into offsets."""
+    progress = {topic: TopicProgress(None, []) for topic in starts}
+    for topic, info in (broker.describe(starts) if starts else {}).items():
+        partitions, start = partitions_of({topic: info}), starts[topic]
+        if isinstance(start, int):
+            offsets = broker.offsets_at(partitions, start)
+        else:
+            offsets = broker.ends(partitions) if start == "latest" else broker.starts(partitions)
+        progress[topic] = TopicProgress(info.id, [offsets[partition] for partition in partitions])
+    return progress
+
+
+def updated_progress(
+    broker: Broker, pipeline: Pipeline, progress: dict[str, TopicProgress]
+) -> tuple[dict[str, TopicProgress], set[str]]:
+    """Add new topics and partitions, and say which topics exist. Halt if one is not the topic that was being read.
+
+    A topic that is no longer an input keeps its offsets, so that putting it back learns nothing twice.
+    """
+    new = {topic: start for topic, start in pipeline.starts.items() if topic not in progress}
+    updated = progress | initial_progress(broker, new)
+    found = broker.describe(pipeline.starts)
+    for topic, info in found.items():
+        reached = updated[topic]
+        if reached.topic_id not in (None, info.id):
+            raise Halt(
+                f"The topic {topic} was deleted and made again, so its offsets mean nothing. {_way_on(pipeline)}"
+            )
+        added = [(topic, number) for number in range(len(reached.offsets), info.partitions)]
+        starts = broker.starts(added)
+        updated[topic] = TopicProgress(info.id, reached.offsets + [starts[partition] for partition in added])
+    return updated, set(found)
+
+
+def require_in_range(broker: Broker, pipeline: Pipeline, progress: dict[str, TopicProgress]) -> None:
+    """Halt if input that has not been read is gone."""
+    offsets = offsets_of(progress)
+    for (topic, number), start in broker.starts(offsets).items():
+        if (offset := offsets[topic, number]) < start:
+            raise Halt(
+                f"Input expired before it was read: {topic} partition {number} was read up to offset {offset:,} "
+                f"and now begins at {start:,}. {_way_on(pipeline)}"
+            )
+
+
+def refuse_lost_end(
+    broker: Broker, pipeline: Pipeline, progress: dict[str, TopicProgress], partition: Partition
+) -> None:
+    """Halt if a partition now ends before what was read of it, as after an unclean leader election."""
+    offset, end = offsets_of(progress)[partition], broker.ends([partition])[partition]
+    if offset > end:
+        raise Halt(
+            f"The broker has lost input: {partition[0]} partition {partition[1]} was read up to offset {offset:,} "
+            f"and now ends at {end:,}. {_way_on(pipeline)}"
+        )
+
+
+def _way_on(pipeline: Pipeline) -> str:
+    command = f"tailrace reset {pipeline.name}"
+    return (
+        f"To keep the model and go on with what is there, run `{command} --snapshot latest --from earliest`. "
+        f"To learn afresh, run `{command}`."
+    )
+
+
+def lag(broker: Broker, pipeline: Pipeline, progress: dict[str, TopicProgress]) -> int:
+    """Count the offsets left to read. Transaction markers take offsets too, so it can exceed the records left."""
+    unread = {topic: start for topic, start in pipeline.starts.items() if topic not in progress}
+    offsets = offsets_of(progress | initial_progress(broker, unread))
+    ends = broker.ends(partitions_of(broker.describe(pipeline.starts)))
+    return sum(max(end - offsets.get(partition, 0), 0) for partition, end in ends.items())

@@ -1,0 +1,87 @@
+"""A snapshot file: a ZIP archive, whose checksums cover every member.
+
+`header.json` is a `Header`. `state.msgpack` is the state, in which an array is an extension holding either the
+bytes of a `.npy` file or, if it is large, the name of the member that does.
+"""
+
+import io
+import zipfile
+from functools import cache
+from importlib.metadata import version
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from tailrace.core.state import State
+from tailrace.runtime.config.pipeline import ModelSettings
+from tailrace.runtime.engine.processor import Totals
+from tailrace.runtime.storage.journal import EntryId
+from tailrace.runtime.storage.progress import TopicProgress
+
+FORMAT_VERSION = 1
+_SMALL_ARRAY, _LARGE_ARRAY = 1, 2
+_LARGE_BYTES = 64 << 10
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("tailrace", "numpy", "numba", "river")}
+
+
+class Header(msgspec.Struct, rename={"entry_id": "place", "progress": "cursors"}):
+    journal_id: str
+    entry_id: EntryId
+    end: int
+    """The journal offset from which replay goes on."""
+    settings: ModelSettings
+    progress: dict[str, TopicProgress]
+    totals: Totals
+    written: float
+    """In Unix seconds."""
+    format: int = FORMAT_VERSION
+    libraries: dict[str, str] = msgspec.field(default_factory=library_versions)
+
+
+def write(file: IO[bytes], header: Header, state: State) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def store(value: Any) -> Any:
+            if not isinstance(value, np.ndarray):
+                raise TypeError(f"a state may not hold a {type(value).__name__}")
+            if value.nbytes < _LARGE_BYTES:
+                np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+                return msgspec.msgpack.Ext(_SMALL_ARRAY, buffer.getvalue())
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, value, allow_pickle=False)
+            return msgspec.msgpack.Ext(_LARGE_ARRAY, name.encode())
+
+        archive.writestr("header.json", msgspec.json.encode(header))
+        archive.writestr("state.msgpack", msgspec.msgpack.encode(state, enc_hook=store))
+
+
+def read_header(file: IO[bytes]) -> Header:
+    with zipfile.ZipFile(file) as archive:
+        data = archive.read("header.json")
+    found = msgspec.json.decode(data)["format"]
+    if found > FORMAT_VERSION:
+        raise ValueError(f"it is in format {found}, which needs a later version of Tailrace")
+    return msgspec.json.decode(data, type=Header)
+
+
+def read_state(file: IO[bytes]) -> State:
+    with zipfile.ZipFile(file) as archive:
+
+        def load(code: int, data: memoryview) -> Any:
+            with io.BytesIO(data) if code == _SMALL_ARRAY else archive.open(bytes(data).decode()) as member:
+                return np.lib.format.read_array(member, allow_pickle=False)
+
+        state: State = msgspec.msgpack.decode(archive.read("state.msgpack"), ext_hook=load)
+    return state
+
+
+def verify(file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file) as archive:
+        if (damaged := archive.testzip()) is not None:
+            raise ValueError(f"the checksum of {damaged} is wrong")

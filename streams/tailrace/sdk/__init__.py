@@ -1,0 +1,1 @@
+"""What a package needs in order to add a kind, a recommender or a job to Tailrace."""
