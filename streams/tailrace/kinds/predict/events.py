@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import MAX_ID_LENGTH, Fields, to_id, to_number, wrong_type
 from tailrace.kinds.predict.settings import ID, PredictSettings
@@ -70,6 +72,9 @@ class Parser:
         if features or identity is None or target is None:
             return Observation(features, identity, target)
         return Label(identity, target)
+
+    def events(self, rows: list[Fields]) -> Sequence[Observation | Label | None]:
+        return each_or_none(self.event, rows)
 
     def label(self, fields: Fields) -> Label:
         identity, target = to_id(fields.get(ID), ID), self._target_of(fields)

@@ -1,6 +1,6 @@
 """Declares the kind `predict`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, FieldType, Schema, to_id
@@ -83,6 +83,9 @@ class Predict(Kind[PredictSettings, Event]):
         if name not in self.settings.recipes:
             raise InvalidEvent("promote", f"there is no model called {name!r}")
         return Promotion(name)
+
+    def parse_batch(self, rows: list[Fields], stream: str) -> Sequence[Event | None]:
+        return self._parser.events(rows) if stream == EVENTS else super().parse_batch(rows, stream)
 
     def opens(self, event: Event) -> str | None:
         return event.id if isinstance(event, Observation) and event.target is None else None

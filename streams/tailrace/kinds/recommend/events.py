@@ -1,7 +1,10 @@
 """The events that a recommender learns, as they are journalled."""
 
+from collections.abc import Sequence
+
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, Schema, to_id, wrong_type
 
@@ -56,6 +59,10 @@ def parse_interaction(fields: Fields) -> Interaction:
         to_id(fields.get("item"), "item"),
         None if action is None or action == "" else to_id(action, "action"),
     )
+
+
+def parse_interactions(rows: list[Fields]) -> Sequence[Interaction | None]:
+    return each_or_none(parse_interaction, rows)
 
 
 def parse_listing(fields: Fields) -> Listing:

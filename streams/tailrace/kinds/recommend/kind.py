@@ -1,6 +1,6 @@
 """The stateless half of `recommend`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tailrace.core.fields import Fields, Schema, to_id
 from tailrace.core.inputs import Input
@@ -13,6 +13,7 @@ from tailrace.kinds.recommend.events import (
     Listing,
     Removal,
     parse_interaction,
+    parse_interactions,
     parse_listing,
 )
 from tailrace.kinds.recommend.routes import ROUTES, UserItems
@@ -50,6 +51,9 @@ class RecommendKind(Kind[RecommendSettings, Event]):
         if stream == CATALOG:
             return parse_listing(fields)
         return Erasure(to_id(fields.get("erase"), "erase"))
+
+    def parse_batch(self, rows: list[Fields], stream: str) -> Sequence[Event | None]:
+        return parse_interactions(rows) if stream == EVENTS else super().parse_batch(rows, stream)
 
     def parse_tombstone(self, key: str, stream: str) -> Event | None:
         return Removal(to_id(key, "key")) if stream == CATALOG else None

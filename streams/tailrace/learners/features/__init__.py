@@ -1,0 +1,1 @@
+"""Features computed from what was known when an event happened."""
