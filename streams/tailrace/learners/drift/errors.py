@@ -1,6 +1,7 @@
 """Watches a model's errors for a lasting rise."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tailrace.core.state import State
@@ -74,6 +75,10 @@ class ErrorDrift:
         spread = max(between, within / math.sqrt(BLOCK)) or 1e-12
         score = (self._means[-1] - before) / spread
         return self._report(before) if self._alarm.update(score) and not self._cooling else None
+
+    def update_many(self, errors: Sequence[float]) -> list[tuple[int, Rise]]:
+        """Do as `update` does for each error. Return each report with the index of the error that raised it."""
+        return [(index, rise) for index, error in enumerate(errors) if (rise := self.update(error))]
 
     def _keep(self, errors: list[float]) -> None:
         mean = sum(errors) / BLOCK

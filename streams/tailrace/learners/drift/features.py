@@ -1,7 +1,7 @@
 """Watches the features' distributions. It needs no labels."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,10 @@ class FeatureDrift:
     ['site is missing from 100% of events, against 0% before']
     """
 
-    def __init__(self, least_distance: float = 0.2, cool_down: int = 500, max_features: int = 200) -> None:
+    def __init__(
+        self, least_distance: float = 0.2, cool_down: int = 500, max_features: int = 200, muted: Collection[str] = ()
+    ) -> None:
+        self.muted = muted
         self.least_distance = least_distance
         self.cool_down = cool_down
         self.max_features = max_features
@@ -84,13 +87,19 @@ class FeatureDrift:
         self._pending.append(x)
         if len(self._pending) < BLOCK:
             return None
-        block, self._pending = self._tabulator.tabulate(self._pending), []
+        block, self._pending = self._tabulator.tabulate(self._pending, self.muted), []
         self._cooling = max(self._cooling - BLOCK, 0)
         report = self._judge(block)
         if report:
             self._reported, self._cooling = report, self.cool_down
             self._start_over()
         return report
+
+    def update_many(
+        self, rows: Sequence[Mapping[str, Any]], names: Sequence[str] | None = None, table: Table | None = None
+    ) -> list[tuple[int, list[Shift]]]:
+        """Do as `update` does for each row. Return each report with the index of the row that raised it."""
+        return [(index, shifts) for index, row in enumerate(rows) if (shifts := self.update(row))]
 
     def most_shifted(self) -> list[Shift]:
         """Name up to three features that have moved in the latest events, or else have just taken a far-out value.
@@ -100,7 +109,7 @@ class FeatureDrift:
         if len(self._blocks) <= FEWEST:
             return self._reported
         reference, tabulator = self._fitted(), copy.deepcopy(self._tabulator)
-        pending = [tabulator.tabulate(self._pending)[: self.watched]] if self._pending else []
+        pending = [tabulator.tabulate(self._pending, self.muted)[: self.watched]] if self._pending else []
         latest = np.hstack([self._blocks[-1], *pending])[:, -BLOCK:]
         distances = distance(shares(latest, reference.edges), reference.shares)
         unusual = distances >= np.maximum(reference.usual + 4 * reference.spread, NOTABLE)

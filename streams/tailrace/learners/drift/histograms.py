@@ -2,7 +2,8 @@
 
 import operator
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ class Tabulator(Plain):
         self.codes: dict[str, dict[str, int]] = {}
         """For each text feature, the bin of each named value."""
 
-    def tabulate(self, events: Sequence[Mapping[str, Any]]) -> Table:
-        self._admit(events)
+    def tabulate(self, events: Sequence[Mapping[str, Any]], muted: Collection[str]) -> Table:
+        self._admit(events, muted)
         if not self.names:
             return np.empty((0, len(events)))
         try:
@@ -41,9 +42,10 @@ class Tabulator(Plain):
         except ValueError:
             return np.array([[None if isinstance(v, str) else v for v in column] for column in columns], np.float64)
 
-    def _admit(self, events: Sequence[Mapping[str, Any]]) -> None:
+    def _admit(self, events: Sequence[Mapping[str, Any]], muted: Collection[str]) -> None:
         if room := self._max_features - len(self.names):
-            for name in sorted(set().union(*events).difference(self.names))[:room]:
+            new = sorted(set().union(*events).difference(self.names, muted))
+            for name in [name for name in new if not any(fnmatchcase(name, each) for each in muted)][:room]:
                 self.names.append(name)
                 if any(isinstance(event.get(name), str) for event in events):
                     self.codes[name] = {}
