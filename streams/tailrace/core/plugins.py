@@ -1,0 +1,59 @@
+"""Finds kinds, recommenders and jobs through entry points, Tailrace's own included."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from tailrace.core.errors import NotFound, TailraceError
+from tailrace.core.settings import suggest
+
+
+class PluginError(TailraceError):
+    """An installed plug-in cannot be used. The message names its package."""
+
+
+def plugin_names(group: str) -> list[str]:
+    """List a group, such as `tailrace.kinds`, and import nothing."""
+    return sorted(_offers(group))
+
+
+def load_plugin(group: str, name: str, base: type | None = None) -> Any:
+    """Import a plug-in, which must be an instance or a subclass of `base`. Raise `NotFound` or `PluginError`."""
+    entry = find_plugin(group, name)
+    failure = f"The {_noun(group)} {name!r} of the package {_package(entry)} cannot be used"
+    try:
+        plugin = entry.load()
+    except Exception as error:
+        raise PluginError(f"{failure}: {type(error).__name__}: {error}") from error
+    if base is not None and not issubclass(plugin if isinstance(plugin, type) else type(plugin), base):
+        raise PluginError(f"{failure}: {entry.value} is no {base.__name__}")
+    return plugin
+
+
+def find_plugin(group: str, name: str) -> EntryPoint:
+    """A name that two packages claim is refused, since replicas that chose differently would learn differently."""
+    if name not in _offers(group):
+        raise NotFound(f"There is no {_noun(group)} {name[:100]!r}; {suggest(name[:100], _offers(group))}")
+    entry, *rivals = offers = _offers(group)[name]
+    if rivals:
+        packages = " and ".join(sorted(map(_package, offers)))
+        raise PluginError(f"The packages {packages} each have a {_noun(group)} called {name!r}. Uninstall one.")
+    return entry
+
+
+@cache
+def _offers(group: str) -> dict[str, list[EntryPoint]]:
+    offers: dict[str, list[EntryPoint]] = {}
+    for entry in entry_points(group=group):
+        offers.setdefault(entry.name, []).append(entry)
+    if not offers:
+        raise PluginError(f"Tailrace is installed without its {group}. In a checkout, run: pip install --no-deps -e .")
+    return offers
+
+
+def _noun(group: str) -> str:
+    return group.removeprefix("tailrace.").removesuffix("s")
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.module if entry.dist is None else entry.dist.name
