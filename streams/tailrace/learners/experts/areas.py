@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.errors import NotFound
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.hierarchy import Hierarchy
-from tailrace.learners.experts.table import Array
 
 
 class Area(NamedTuple):

@@ -8,10 +8,10 @@ from sknetwork.clustering import Louvain
 from sknetwork.ranking import PageRank
 
 from tailrace.core.errors import NotFound
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.areas import Leaders, level_shares
 from tailrace.learners.experts.network import AUTHOR, KEYWORD, SUBJECT, Network, Publication
 from tailrace.learners.experts.ranking import DAMPING, TOP
-from tailrace.learners.experts.table import Array
 
 __all__ = ["BatchProfiler"]
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, Table
 from tailrace.learners.experts.network import Network
 from tailrace.learners.experts.ranking import TOP, Ranking, rank
 from tailrace.learners.experts.subnetwork import Subnetwork, extract, finish
-from tailrace.learners.experts.table import Array, Table
 
 ROOT = 0
 _COMMON = 20

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.subnetwork import SLICE, Subnetwork, Work
-from tailrace.learners.experts.table import Array
 
 _PIECES = 32
 _MOST_SWEEPS = 6

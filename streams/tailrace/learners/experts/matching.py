@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.network import KEYWORD, SUBJECT, WORD, Network, key_of
-from tailrace.learners.experts.table import Array
 from tailrace.learners.experts.text import keyword_key, likeness, signature, stems, symbols
 
 _NEAR_KEYWORD = 0.5

@@ -7,8 +7,8 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, Table
 from tailrace.learners.experts import text
-from tailrace.learners.experts.table import Array, Table
 
 AUTHOR, KEYWORD, SUBJECT, WORD = range(4)
 """The kinds of attribute. Words, which the paper does not have, serve searches and help to divide large areas."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.network import AUTHOR, KEYWORD, SUBJECT, Network
 from tailrace.learners.experts.subnetwork import SLICE, Subnetwork, Work
-from tailrace.learners.experts.table import Array
 from tailrace.learners.experts.text import stems
 
 TOP = 10

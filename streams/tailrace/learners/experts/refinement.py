@@ -3,11 +3,11 @@
 import numpy as np
 
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.hierarchy import ROOT, Hierarchy
 from tailrace.learners.experts.louvain import partition
 from tailrace.learners.experts.ranking import rank
 from tailrace.learners.experts.subnetwork import SLICE, Work, extract
-from tailrace.learners.experts.table import Array
 
 _SMALLEST_TO_SPLIT = 8
 _WORK_PER_AREA = 10_000

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.network import AUTHOR, Network
-from tailrace.learners.experts.table import Array
 
 MOST_LINKS = 12_000
 """How many links one query follows."""

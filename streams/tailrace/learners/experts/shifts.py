@@ -8,9 +8,9 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, Table
 from tailrace.learners.experts.areas import Area, describe
 from tailrace.learners.experts.hierarchy import Hierarchy
-from tailrace.learners.experts.table import Array, Table
 
 _LEVELS = 2
 _LOOK_BACK = 10

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.experts.network import Network
-from tailrace.learners.experts.table import Array
 
 _Result = TypeVar("_Result")
 

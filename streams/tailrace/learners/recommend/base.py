@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.names import as_names
 from tailrace.learners.recommend import histories
 from tailrace.learners.recommend.catalog import Catalog
 from tailrace.learners.recommend.histories import ROW_BITS, History, new_history
 from tailrace.learners.recommend.popularity import COUNT_SCALE, Popularity
 from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history, shorten
-from tailrace.learners.recommend.tables import NOBODY, Array, Ids, with_row
+from tailrace.learners.recommend.tables import NOBODY, Ids
 
 Source = Literal["model", "recent", "popular"]
 MAX_WEIGHT = 1000.0
@@ -293,7 +294,7 @@ class Recommender:
 
     def _add_item(self, item: str) -> int:
         row = self._items.add(item)
-        self._born, self._marks = with_row(self._born, row), with_row(self._marks, row)
+        self._born, self._marks = with_rows(self._born, row + 1), with_rows(self._marks, row + 1)
         self._born[row] = self._tick + 1
         self._marks[row] = 0 if self._catalog.attach(item, row) else HIDDEN
         self._popularity.reset_item(row, self._marks)

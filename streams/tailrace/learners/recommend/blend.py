@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array
 from tailrace.learners.recommend import habits
 from tailrace.learners.recommend.embedding import Embedding
 from tailrace.learners.recommend.histories import History, newest_first
@@ -15,7 +16,7 @@ from tailrace.learners.recommend.neighbours import Neighbours
 from tailrace.learners.recommend.ranker import Ranker
 from tailrace.learners.recommend.selection import MISS, Ranked, best_candidates, place_among
 from tailrace.learners.recommend.shortlist import WIDTH, Shortlist
-from tailrace.learners.recommend.tables import NOBODY, Array
+from tailrace.learners.recommend.tables import NOBODY
 from tailrace.learners.recommend.trends import Trends
 
 # Features by signal, in the order of their rows. Those before `popularity` are counts.

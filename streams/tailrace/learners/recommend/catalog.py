@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.state import State
-from tailrace.learners.recommend.tables import Array
+from tailrace.learners.arrays import Array
 
 
 class Listing(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.simd import dot
 from tailrace.core.state import State
-from tailrace.learners.recommend.tables import Array, with_row
+from tailrace.learners.arrays import Array, with_rows
 
 _SIZE = 64
 _AS_CONTEXT, _AS_TARGET = 0, 1
@@ -46,13 +46,13 @@ class Embedding:
         self._seed = seed
 
     def reset_item(self, item: int) -> None:
-        self.vectors, self.squares = with_row(self.vectors, item), with_row(self.squares, item)
+        self.vectors, self.squares = with_rows(self.vectors, item + 1), with_rows(self.squares, item + 1)
         self.vectors[item, _AS_CONTEXT] = 0.1 * self._random.standard_normal(_SIZE)
         self.vectors[item, _AS_TARGET] = self.squares[item] = 0
 
     def learn(self, recent: Array, item: int, weight: float, tick: int) -> None:
         if tick <= _POOL:
-            self.pool = with_row(self.pool, tick - 1)
+            self.pool = with_rows(self.pool, tick)
         _learn(self.vectors, self.squares, self.pool, recent, item, weight, tick, self._seed)
 
     def describe(self, recent: Array, candidates: Array, features: Array) -> None:

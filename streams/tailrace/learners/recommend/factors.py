@@ -11,8 +11,9 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.simd import dot
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.selection import MISS
-from tailrace.learners.recommend.tables import NOBODY, Array, with_row
+from tailrace.learners.recommend.tables import NOBODY
 
 Variant = Literal["b1", "b2", "h"]
 _B1, _B2, _H = range(3)
@@ -60,11 +61,11 @@ class Factors:
         self._random = np.random.Generator(np.random.SFC64(seed))
 
     def reset_user(self, user: int) -> None:
-        self.users = with_row(self.users, user)
+        self.users = with_rows(self.users, user + 1)
         self._randomise(self.users[user])
 
     def reset_item(self, item: int) -> None:
-        self.items = with_row(self.items, item)
+        self.items = with_rows(self.items, item + 1)
         self._randomise(self.items[item])
 
     def learn(self, user: int, item: int, weight: float, tick: int) -> None:

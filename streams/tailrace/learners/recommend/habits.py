@@ -3,8 +3,8 @@
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.recommend.shortlist import Ballot
-from tailrace.learners.recommend.tables import Array
 
 VISIT_FEATURES = 3
 REPEAT_FEATURES = 8

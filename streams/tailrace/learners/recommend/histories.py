@@ -11,7 +11,7 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.recommend.tables import Array
+from tailrace.learners.arrays import Array
 
 if TYPE_CHECKING:
     History: TypeAlias = array[int]

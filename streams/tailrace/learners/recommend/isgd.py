@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array
 from tailrace.learners.recommend.base import Recommender
 from tailrace.learners.recommend.factors import Factors, Variant
 from tailrace.learners.recommend.histories import ROW_MASK, History
 from tailrace.learners.recommend.selection import Ranked, best_allowed
-from tailrace.learners.recommend.tables import Array
 from tailrace.learners.recommend.tuner import Tuner
 from tailrace.learners.tuning import Range
 

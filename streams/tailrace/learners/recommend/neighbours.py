@@ -4,9 +4,9 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.selection import Ranked, best_allowed
 from tailrace.learners.recommend.shortlist import Ballot
-from tailrace.learners.recommend.tables import Array, with_row
 
 _KEPT = 128
 _REACH = 12
@@ -37,7 +37,7 @@ class Neighbours:
 
     def reset_item(self, item: int) -> None:
         for name in self._TABLES:
-            table = with_row(getattr(self, name), item)
+            table = with_rows(getattr(self, name), item + 1)
             table[item] = -1 if name == "others" else 0
             setattr(self, name, table)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.selection import HIDDEN, MISS, best_allowed
-from tailrace.learners.recommend.tables import Array, with_row
 
 CHART_LENGTH = 1024
 COUNT_SCALE = 10_000.0
@@ -29,7 +29,7 @@ class Popularity:
         self._chart = np.zeros(0, np.int32)
 
     def reset_item(self, item: int, marks: Array) -> None:
-        self.levels = with_row(self.levels, item)
+        self.levels = with_rows(self.levels, item + 1)
         self.levels[item] = NEVER
         self._items = max(self._items, item + 1)
         self.reconsider(item, marks)

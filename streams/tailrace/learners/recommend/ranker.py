@@ -7,7 +7,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.simd import dot
 from tailrace.core.state import State
-from tailrace.learners.recommend.tables import Array
+from tailrace.learners.arrays import Array
 
 _HIDDEN = 23
 _RATE = 0.002

@@ -7,8 +7,8 @@ at once, except `HIDDEN`, which no stamp reaches.
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Array
 from tailrace.learners.recommend.histories import ROW_BITS, ROW_MASK, History
-from tailrace.learners.recommend.tables import Array
 
 HIDDEN = 1 << 62
 MISS = 20

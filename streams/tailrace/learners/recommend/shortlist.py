@@ -3,7 +3,7 @@
 import numpy as np
 
 from tailrace.core.kernels import kernel
-from tailrace.learners.recommend.tables import Array, with_row
+from tailrace.learners.arrays import Array, with_rows
 
 WIDTH = 128
 """The columns of a table of features. Column 0 takes what is written about items that are not candidates."""
@@ -23,7 +23,7 @@ class Shortlist:
         self._totals = np.zeros(0, np.float32)
 
     def make_room(self, item: int) -> None:
-        self.columns, self._totals = with_row(self.columns, item), with_row(self._totals, item)
+        self.columns, self._totals = with_rows(self.columns, item + 1), with_rows(self._totals, item + 1)
 
     def elect(self, popular: Array, related: Ballot, own: Ballot, marks: Array, stamp: int) -> None:
         """Choose among the popular items, which are in order, and those that are voted for."""

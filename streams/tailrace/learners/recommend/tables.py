@@ -1,25 +1,13 @@
-"""Capped tables: ids to row numbers, and arrays that grow by rows."""
+"""A capped table from ids to row numbers."""
 
 from collections import OrderedDict
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tailrace.core.state import State
 
-Array = NDArray[Any]
 NOBODY = -1
 """The row of a user or item that is not known."""
-
-
-def with_row(table: Array, row: int) -> Array:
-    """Return `table`, or a longer copy padded with zeros if it has no such row."""
-    if row < len(table):
-        return table
-    longer = np.zeros((row + row // 2 + 8, *table.shape[1:]), table.dtype)
-    longer[: len(table)] = table
-    return longer
 
 
 class Ids:

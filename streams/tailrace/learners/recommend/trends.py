@@ -6,8 +6,8 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.popularity import NEVER
-from tailrace.learners.recommend.tables import Array, with_row
 
 # In events, when popularity has its usual half-life; they stretch with it. The last is for repeats alone.
 _USUAL_HALF_LIFE = 5000
@@ -28,7 +28,7 @@ class Trends:
         self.table = np.zeros((0, 8))
 
     def reset_item(self, item: int, tick: int) -> None:
-        self.table = with_row(self.table, item)
+        self.table = with_rows(self.table, item + 1)
         self.table[item, :_FIRST_TICK] = NEVER
         self.table[item, _FIRST_TICK:] = tick * self._pace
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tailrace.core.state import State
+from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.factors import Factors, Recipe
-from tailrace.learners.recommend.tables import Array, with_row
 from tailrace.learners.tuning import NelderMead, Range
 
 TUNABLE = ("learning_rate", "regularization")
@@ -29,7 +29,7 @@ class SavedRows:
 
     def position(self, row: int, table: Array) -> int:
         if row not in self._positions:
-            self._vectors = with_row(self._vectors, self._count)
+            self._vectors = with_rows(self._vectors, self._count + 1)
             self._vectors[self._count] = table[row]
             self._positions[row] = self._count
             self._count += 1

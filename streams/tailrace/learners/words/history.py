@@ -3,7 +3,8 @@
 import numpy as np
 
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask, grown
+from tailrace.learners.arrays import with_rows
+from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask
 from tailrace.learners.words.copies import CopyFilter
 from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
 from tailrace.learners.words.sample import Sample
@@ -33,7 +34,7 @@ class History:
         space = period.space()
         self._sums.claim_rows(space.ids, len(period.counts))
         self._sums.vectors[self._sums.row_of[space.ids]] += space.vectors[space.rows]
-        self._changed_in = grown(self._changed_in, len(period.counts), _NEVER)
+        self._changed_in = with_rows(self._changed_in, len(period.counts), _NEVER)
         self._changed_in[restarted] = period.number
         self._copies = period.copies
         period.sample.shuffle()
@@ -49,7 +50,7 @@ class History:
 
     def periods_since_change(self, words: int) -> Ids:
         """Say for each id with how many of the last periods it may be compared."""
-        changed_in = grown(self._changed_in, words, _NEVER)[:words]
+        changed_in = with_rows(self._changed_in, words, _NEVER)[:words]
         numbers = np.array([period.number for period in self.periods], np.int64)
         return (len(numbers) - np.searchsorted(numbers, changed_in)).astype(np.int32)
 

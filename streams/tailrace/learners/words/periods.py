@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask, grown
+from tailrace.learners.arrays import with_rows
+from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
 from tailrace.learners.words.copies import CopyFilter
 from tailrace.learners.words.results import Change
 from tailrace.learners.words.sample import Sample
@@ -67,7 +68,7 @@ class OpenPeriod:
         self.documents += 1
         self.tokens += len(ids)
         if len(vocabulary.words) > len(self.counts):
-            self.counts = grown(self.counts, len(vocabulary.words))
+            self.counts = with_rows(self.counts, len(vocabulary.words))
         count_words(ids, self.counts, vocabulary.uses)
         self.table.claim_rows(ids, len(vocabulary.words))
         copied = self.copies.blank_copies(ids, vocabulary.hashes)

@@ -6,7 +6,8 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import END, GAP, Counts, Ids, Mask, grown
+from tailrace.learners.arrays import with_rows
+from tailrace.learners.words.arrays import END, GAP, Counts, Ids, Mask
 
 
 class Sample:
@@ -29,7 +30,7 @@ class Sample:
         while not self._halvings or zlib.crc32(ids.data) % (1 << self._halvings) == 0:
             end = self.size + len(ids) + 1
             if end <= self.capacity:
-                self._buffer = grown(self._buffer, end)
+                self._buffer = with_rows(self._buffer, end)
                 self._buffer[self.size : end - 1] = ids
                 self._buffer[end - 1] = END
                 self.size = end

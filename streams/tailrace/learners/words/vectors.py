@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mask, grown
+from tailrace.learners.arrays import with_rows
+from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mask
 
 COMMON = 0.001
 """The share of all tokens above which a context word weighs less than 1."""
@@ -25,14 +26,14 @@ class VectorTable:
     def claim_rows(self, ids: Ids, vocabulary_size: int) -> None:
         """Start a zero vector for each of `ids` that has none."""
         if vocabulary_size > len(self.row_of):
-            self.row_of = grown(self.row_of, vocabulary_size, GAP)
+            self.row_of = with_rows(self.row_of, vocabulary_size, GAP)
         self.size = _claim_rows(ids, self.row_of, self.size)
         if self.size > len(self.vectors):
-            self.vectors = grown(self.vectors, self.size)
+            self.vectors = with_rows(self.vectors, self.size)
 
     def of(self, ids: Ids) -> Floats:
         """Return the vectors of `ids`, with zeros for those that have none."""
-        rows = grown(self.row_of, int(ids.max(initial=0)) + 1, GAP)[ids]
+        rows = with_rows(self.row_of, int(ids.max(initial=0)) + 1, GAP)[ids]
         vectors = np.zeros((len(ids), self.vectors.shape[1]), np.float32)
         vectors[rows != GAP] = self.vectors[rows[rows != GAP]]
         return vectors

@@ -6,7 +6,8 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import GAP, Counts, Hashes, Ids, Mask, grown
+from tailrace.learners.arrays import with_rows
+from tailrace.learners.words.arrays import GAP, Counts, Hashes, Ids, Mask
 from tailrace.learners.words.tokens import Tokens, scan
 
 _EVICTED_SHARE = 0.2
@@ -64,7 +65,7 @@ class Vocabulary:
             word_id = len(self.words)
             self.words.append(word)
         if word_id == len(self.hashes):
-            self.hashes, self.uses = grown(self.hashes, word_id + 1), grown(self.uses, word_id + 1)
+            self.hashes, self.uses = with_rows(self.hashes, word_id + 1), with_rows(self.uses, word_id + 1)
         self.hashes[word_id] = word_hash
         _insert(word_id, self._slots, self.hashes)
         if 3 * len(self.words) > len(self._slots):
