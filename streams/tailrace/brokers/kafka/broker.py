@@ -1,10 +1,8 @@
 """Topics, offsets and groups, through the admin client."""
 
 import contextlib
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from confluent_kafka import (
     Consumer,
@@ -14,19 +12,17 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka.admin import ConfigResource, OffsetSpec, ResourceType
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
-from tailrace.brokers.base import Broker, OnAssignment, Reader, Refused, TopicInfo, TopicSpec, Unreachable, Writer
+from tailrace.brokers.base import Broker, OnAssignment, Reader, TopicInfo, TopicSpec, Writer
+from tailrace.brokers.kafka.admin import Admin, patiently
 from tailrace.brokers.kafka.census import members_of
 from tailrace.brokers.kafka.clients import TIMEOUT, Clients
 from tailrace.brokers.kafka.membership import Membership
 from tailrace.brokers.kafka.reader import KafkaReader
 from tailrace.brokers.kafka.writer import KafkaWriter
 from tailrace.core.records import Offsets, Partition
-
-_Key = TypeVar("_Key")
-_Result = TypeVar("_Result")
 
 
 class KafkaBroker(Broker):
@@ -35,8 +31,8 @@ class KafkaBroker(Broker):
         self._settings = settings
         self._prefix = prefix
         self._mirrors: dict[str, Consumer] = {}
-        # By default, a partition that was just added would be unknown to this client for 15 minutes.
-        self._admin = self._clients.make(AdminClient, {}, {"metadata.max.age.ms": 500})
+        admin = Admin(self._clients)
+        self._admin, self._results = admin.client, admin.results
         self.description = f"Kafka at {self._clients.address}"
 
     def create(self, specs: Sequence[TopicSpec]) -> None:
@@ -87,7 +83,7 @@ class KafkaBroker(Broker):
             level = IsolationLevel.READ_COMMITTED
             return self._results(self._admin.list_offsets(wanted, isolation_level=level, request_timeout=TIMEOUT))
 
-        return {(key.topic, key.partition): result.offset for key, result in _patiently(ask).items()}
+        return {(key.topic, key.partition): result.offset for key, result in patiently(ask).items()}
 
     def trim(self, partition: Partition, before: int) -> None:
         self._results(self._admin.delete_records([TopicPartition(*partition, before)], request_timeout=TIMEOUT))
@@ -114,51 +110,9 @@ class KafkaBroker(Broker):
     def members(self, group: str) -> dict[str, frozenset[Partition]]:
         return members_of(group, self._settings)
 
-    def describe_group(self, group: str) -> dict[str, list[Partition]]:
-        """Only `census` may call this."""
-
-        def describe() -> dict[str, Any]:
-            futures = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
-            return self._results(futures, KafkaError.GROUP_ID_NOT_FOUND)
-
-        return {
-            member.client_id: [(each.topic, each.partition) for each in member.assignment.topic_partitions]
-            for description in _patiently(describe).values()
-            for member in description.members
-        }
-
-    def _results(self, futures: Mapping[_Key, Future[Any]], harmless: int | None = None) -> dict[_Key, Any]:
-        """Wait for admin requests, leaving out those that failed with the `harmless` code."""
-        while wait(futures.values(), timeout=0.25).not_done:
-            # Polling collects the reason. A refused password need not wait for the time-out.
-            self._admin.poll(0)
-            failure = self._clients.explain(KafkaError(KafkaError._TIMED_OUT))
-            if isinstance(failure, Refused):
-                raise failure
-        results = {}
-        for key, future in futures.items():
-            try:
-                results[key] = future.result()
-            except KafkaException as error:
-                if error.args[0].code() != harmless:
-                    raise self._clients.explain(error.args[0]) from None
-        return results
-
     def close(self) -> None:
         while self._mirrors:
             self._mirrors.popitem()[1].close()
-
-
-def _patiently(request: Callable[[], _Result]) -> _Result:
-    """A new partition has no leader for a moment, and a new cluster no group coordinator."""
-    deadline = time.monotonic() + TIMEOUT
-    while True:
-        try:
-            return request()
-        except Unreachable:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
 
 
 def _new_topic(spec: TopicSpec) -> NewTopic:

@@ -10,7 +10,11 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from confluent_kafka import KafkaError
+
 from tailrace.brokers.base import Refused, Unreachable
+from tailrace.brokers.kafka.admin import Admin, patiently
+from tailrace.brokers.kafka.clients import TIMEOUT, Clients
 from tailrace.core.errors import TailraceError
 from tailrace.core.records import Partition
 
@@ -28,10 +32,20 @@ def members_of(group: str, settings: Mapping[str, Any]) -> dict[str, frozenset[P
 
 
 def answer() -> None:
-    from tailrace.brokers.kafka.broker import KafkaBroker
-
     group, settings = json.load(sys.stdin)
     try:
-        print(json.dumps({"members": KafkaBroker(settings, "").describe_group(group)}))
+        print(json.dumps({"members": _describe(group, Admin(Clients(settings)))}))
     except TailraceError as error:
         print(json.dumps({"error": str(error), "refused": isinstance(error, Refused)}))
+
+
+def _describe(group: str, admin: Admin) -> dict[str, list[Partition]]:
+    def ask() -> dict[str, Any]:
+        futures = admin.client.describe_consumer_groups([group], request_timeout=TIMEOUT)
+        return admin.results(futures, KafkaError.GROUP_ID_NOT_FOUND)
+
+    return {
+        member.client_id: [(each.topic, each.partition) for each in member.assignment.topic_partitions]
+        for description in patiently(ask).values()
+        for member in description.members
+    }
