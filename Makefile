@@ -4,14 +4,19 @@ PORT ?= 9092
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint kafka bench constraints
+.PHONY: demo test test-quick lint kafka bench constraints
 
 demo: $(VENV)/.product
 	$(BIN)/tailrace demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(ARGS)
+
+# tests/conftest.py says what is slow.
+test-quick: lint
+	$(PYTEST) tests -m 'not slow' $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -9,6 +9,34 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW_PLACES = (
+    "tests/cluster/",
+    "tests/crash/",
+    "tests/deploy/",
+    "tests/jobs/",
+    "tests/releases/test_promises.py::test_its_journals_alone",
+    "tests/service/test_api.py::test_schemathesis",
+    "tests/service/test_commands.py",
+    "tests/console/test_demo.py",
+)
+SLOW_FIXTURES = {"kafka", "browser", "continuations"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: `make test-quick` leaves it out")
+
+
+def pytest_itemcollected(item):
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    if (
+        item.nodeid.startswith(SLOW_PLACES)
+        or SLOW_FIXTURES.intersection(item.fixturenames)
+        or params.get("either_broker") == "kafka"
+        # Of each kind's cases, the quick tests take the one that the crash suite takes.
+        or not getattr(params.get("case"), "crash", True)
+    ):
+        item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def kafka():
