@@ -38,15 +38,15 @@ def loop_steps(on_kafka: bool, batch: int) -> dict[str, tuple[str, int]]:
     runtime = "tailrace.runtime"
     writing = ("kafka.writer.KafkaWriter._produce", 3 * batch) if on_kafka else ("embedded.writer._append", 6)
     return {
-        "validating": (f"{runtime}.intake.Intake.read", 2 * batch + 1),
-        "reading": (f"{runtime}.merge.Merge._fill", 1),
-        "learning": (f"{runtime}.processor.Processor.learn", 2 * batch + 1),
+        "validating": (f"{runtime}.engine.intake.Intake.read_batch", 3),
+        "reading": (f"{runtime}.replica.merge.Merge._fill", 1),
+        "learning": (f"{runtime}.engine.processor.Processor.learn", 3),
         "committing": (f"tailrace.brokers.{writing[0]}", writing[1]),
-        "writing a snapshot": (f"{runtime}.snapshot_format.write", 1),
-        "after a snapshot": (f"{runtime}.store.Store.save", 1),
-        "after a commit": (f"{runtime}.leader.Leader._commit_batch", 3),
-        "replaying": (f"{runtime}.follower.Follower._apply", 1),
-        "taking the lead": (f"{runtime}.leader.Leader.begin", 1),
+        "writing a snapshot": (f"{runtime}.storage.snapshot_format.write", 1),
+        "after a snapshot": (f"{runtime}.storage.store.Store.save", 1),
+        "after a commit": (f"{runtime}.replica.leader.Leader._commit_batch", 3),
+        "replaying": (f"{runtime}.replica.follower.Follower._apply", 1),
+        "taking the lead": (f"{runtime}.replica.leader.Leader.begin", 1),
     }
 
 

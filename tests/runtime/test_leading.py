@@ -80,6 +80,7 @@ def test_a_decoder_that_is_away_is_waited_for_and_makes_no_dead_letter(rig, monk
         return read(intake, record, provenance)
 
     monkeypatch.setattr(Intake, "read", flaky)
+    monkeypatch.setattr(Intake, "read_batch", lambda _, records: [None] * len(records))  # As for Avro.
     rig.send(1, 2, 4)
     replica = rig.start()
     assert rig.reach(replica, 1) == 1

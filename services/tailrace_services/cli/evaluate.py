@@ -67,7 +67,10 @@ def evaluate(
         rows = common.rows_with_progress(file, "Learning")
         gc.freeze()
         began = time.perf_counter()
-        evaluation.run(recording.watch(rows, evaluation.processor) if page else rows)
+        if page:
+            evaluation.run(recording.watch(rows, evaluation.processor), at_once=1)
+        else:
+            evaluation.run(rows)
         result = _result(evaluation.processor, time.perf_counter() - began)
     if not result["events"] and not result["rejected"]:
         kept = " that `where` keeps" if result["counts"].get("filtered") else ""

@@ -33,6 +33,8 @@ class Schema:
     fields: Mapping[str, FieldSpec]
     others: FieldType | None = None
     """The type of the fields not listed, or None if they are ignored."""
+    with_time: bool = False
+    """Whether `parse` finds `time`, in Unix milliseconds, among the fields of an event that has a time of its own."""
 
 
 def to_id(value: object, field: str) -> str:

@@ -1,5 +1,8 @@
 """What travels through a broker."""
 
+from collections.abc import Iterable
+from operator import attrgetter
+
 import msgspec
 
 Headers = dict[str, bytes]
@@ -19,6 +22,11 @@ class Record(msgspec.Struct, gc=False):
     key: bytes | None
     value: bytes | None
     headers: Headers | None = None
+
+
+def size_of(records: Iterable[Record]) -> int:
+    """Add up the bytes of the records' values."""
+    return sum(map(len, filter(None, map(attrgetter("value"), records))))
 
 
 class Message(msgspec.Struct, gc=False):

@@ -1,14 +1,18 @@
 """One JSON document becomes an object, within the limits."""
 
+from operator import countOf, itemgetter
 from typing import Any
 
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields
 from tailrace.core.limits import Limits
 
 _decode = msgspec.json.Decoder().decode
+_decode_object = msgspec.json.Decoder(Fields).decode
+_first_byte = itemgetter(slice(1))
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 encode = msgspec.json.Encoder(decimal_format="number").encode
 """Writes what Avro and Parquet hold as JSON: times as ISO 8601, bytes as Base64 and NaN as null."""
@@ -38,6 +42,15 @@ class ObjectDecoder:
         self._surely_within = min(limits.event_bytes, 2 * limits.depth, 5 * limits.features)
         self._surely_narrow = 5 * limits.features
         self._event_bytes, self._depth = limits.event_bytes, limits.depth
+
+    def decode_batch(self, documents: list[bytes]) -> list[Fields | None]:
+        """Give None for each document that `decode` refuses, and perhaps for a few others."""
+        joined = b"".join(documents)
+        flat = b"[" not in joined and joined.count(b"{") == countOf(map(_first_byte, documents), b"{")
+        # Small objects with nothing nested in them are within every limit.
+        if flat and max(map(len, documents), default=0) <= min(self._event_bytes, self._surely_narrow):
+            return each_or_none(_decode_object, documents)
+        return each_or_none(self.decode, documents)
 
     def decode(self, document: bytes) -> Fields:
         size = len(document)

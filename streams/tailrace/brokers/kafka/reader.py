@@ -37,32 +37,28 @@ class KafkaReader(Reader):
         self._consumer.assign([TopicPartition(*partition, offset) for partition, offset in offsets.items()])
 
     def poll(self, timeout: float) -> list[Record]:
-        records: list[Record] = []
-        advanced: set[Partition] = set()
-        positions, with_headers = self.positions, self._with_headers
-        for message in self._fetch(timeout):
-            topic, number, offset = message.topic(), message.partition(), message.offset()
-            partition = (topic, number)
-            if (error := message.error()) is None:
-                record = Record(topic, number, offset, message.timestamp()[1], message.key(), message.value())
-                if topic in with_headers and (headers := message.headers()):
+        fetched = self._fetch(timeout)
+        messages = [each for each in fetched if each.error() is None]
+        records = [
+            Record(each.topic(), each.partition(), each.offset(), each.timestamp()[1], each.key(), each.value())
+            for each in messages
+        ]
+        last = {(record.topic, record.partition): record.offset for record in records}
+        if any(topic in self._with_headers for topic, _ in last):
+            for record, message in zip(records, messages, strict=True):
+                if record.topic in self._with_headers and (headers := message.headers()):
                     record.headers = {name: value for name, value in headers if value is not None}
-                records.append(record)
-                positions[partition] = offset + 1
-                advanced.add(partition)
-            elif error.code() == KafkaError._PARTITION_EOF:
-                positions[partition] = max(positions[partition], offset)
-                advanced.discard(partition)
-                self._ended.add(partition)
-            else:
-                self._judge(error, partition)
-        for partition in advanced:
+        for partition, offset in last.items():
+            self.positions[partition] = offset + 1
             # The end-of-partition event takes one more fetch; the watermark came with the records.
             _, high = self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)
-            if 0 <= high <= positions[partition]:
+            if 0 <= high <= self.positions[partition]:
                 self._ended.add(partition)
             else:
                 self._ended.discard(partition)
+        for event in fetched if len(messages) < len(fetched) else ():
+            if (error := event.error()) is not None:
+                self._note(error, (event.topic(), event.partition()), event.offset())
         return records
 
     def _fetch(self, timeout: float) -> list[Any]:
@@ -75,7 +71,12 @@ class KafkaReader(Reader):
         except KafkaException as error:
             raise self._clients.explain(error.args[0]) from None
 
-    def _judge(self, error: KafkaError, partition: Partition) -> None:
+    def _note(self, error: KafkaError, partition: Partition, offset: int) -> None:
+        if error.code() == KafkaError._PARTITION_EOF:
+            if offset >= self.positions[partition]:  # Otherwise, more records have come since.
+                self.positions[partition] = offset
+                self._ended.add(partition)
+            return
         if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
             raise OutOfRange(partition)
         if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:

@@ -1,11 +1,13 @@
 """Reads the records of a topic, and the body of a request."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent, SettingsError
 from tailrace.core.fields import Fields, Schema, to_id
 from tailrace.core.inputs import Input, SchemaRegistry
@@ -36,12 +38,19 @@ class RecordReader:
         self._format = source.format
         self._limits = limits
         self._avro = AvroDecoder(registry) if registry is not None and source.format != "json" else None
-        self._decode = ObjectDecoder(limits).decode
+        decoder = ObjectDecoder(limits)
+        self._decode, self._decode_batch = decoder.decode, decoder.decode_batch
         read_time = partial(parse_time, time_format=source.time_format) if source.time_format else parse_time
         self._map = Mapper(source, schema, read_time).apply
         self._extras = {path.partition(".")[0] for path in paths_of(source)} & {_KEY, _HEADER, _CHANGE}
         self._plain = source.format == "json" and not self._extras
         self.needs_headers = _HEADER in self._extras
+        self.reads_batches = self._plain and not source.where
+
+    def read_batch(self, records: Sequence[Record]) -> list[Parsed | None]:
+        """Read records together, if it `reads_batches`. None is a record that is no event, and `read` says why."""
+        rows: list[Any] = self._decode_batch([record.value or b"" for record in records])
+        return each_or_none(self._map, rows)  # A row that is None fails in turn.
 
     def read(self, record: Record) -> Parsed | Tombstone | None:
         """Return None for a record that is left out. Raise `InvalidEvent`, or `Unavailable` to be tried again."""

@@ -69,6 +69,10 @@ class ModelSettings(msgspec.Struct, frozen=True):
             fault = error.errors()[0]["msg"]
             raise Halt(f"A later version has stored settings that this one cannot use ({fault}). Upgrade it.") from None
 
+    def completed(self) -> "ModelSettings":
+        """Fill in the defaults of settings that are newer than these."""
+        return msgspec.structs.replace(self, options=self.load().settings.model_dump(mode="json", by_alias=True))
+
     def conflicts(self, stored: "ModelSettings") -> list[str]:
         """Describe each setting that shapes the model and is not as it was stored."""
         before, now = stored._shaping(), self._shaping()

@@ -4,13 +4,15 @@ import pickle
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from typing import IO
+from itertools import islice
+from typing import IO, Any
 
 import msgspec
 
 from tailrace.core.errors import Halt, InvalidEvent
 from tailrace.core.records import Message
 from tailrace.formats.files.events import Row
+from tailrace.formats.mapping import Parsed
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.models import new_models
@@ -35,36 +37,62 @@ class Evaluation:
         self._pipeline = pipeline
         self._publish = publish
         self._reject = reject
-        self._failures = 0
+        self._failures = self._offset = 0
+        self._now = time.time_ns() // 1_000_000
 
-    def run(self, rows: Iterable[Row]) -> None:
-        processor, topic = self.processor, self._pipeline.input_topic
-        now = time.time_ns() // 1_000_000
-        offset = -1
+    def run(self, rows: Iterable[Row], at_once: int = 1000) -> None:
+        """Learn `at_once` rows together. That changes no result, only how far reading runs ahead of learning."""
+        processor, remaining = self.processor, iter(rows)
         # The steps are spooled, so that a learner that fails can be restored as it would be from a journal.
         with tempfile.TemporaryFile() as journal:
-            for row in rows:
-                if row.event is None:
-                    processor.count("filtered")
-                    continue
-                offset += 1
-                try:
-                    if isinstance(row.event, InvalidEvent):
-                        raise row.event
-                    processor.learn(
-                        processor.intake.admit(row.event, EVENTS, now), RecordAddress(topic, 0, offset), False
-                    )
-                    processor.count("events")
-                except (InvalidEvent, LearnerFailed) as error:
-                    processor.count("rejected")
-                    self._reject(row.line, str(error))
-                    if isinstance(error, LearnerFailed):
-                        self._restore(journal, error)
+            while batch := list(islice(remaining, at_once)):
+                kept = [row for row in batch if row.event is not None]
+                processor.count("filtered", len(batch) - len(kept))
+                self._learn(kept, journal)
                 if len(processor.steps) >= _STEPS_PER_FLUSH:
                     self._flush(journal)
-            for by, outputs in processor.models.finish():
-                processor.publish(outputs, by, processor.totals.last_time or now, RecordAddress(topic, 0, offset + 1))
+            end = RecordAddress(self._pipeline.input_topic, 0, self._offset)
+            for learned in processor.models.finish():
+                processor.publish([learned], [processor.totals.last_time or self._now], [end])
             self._flush(journal)
+
+    def _learn(self, rows: list[Row], journal: IO[bytes]) -> None:
+        processor, topic = self.processor, self._pipeline.input_topic
+        steps = self._validate(rows)
+        sources = [RecordAddress(topic, 0, self._offset + index) for index in range(len(rows))]
+        self._offset += len(rows)
+        invalid = [index for index, step in enumerate(steps) if isinstance(step, InvalidEvent)]
+        start = 0
+        for end in [*invalid, len(rows)]:
+            while start < end:
+                learned, fault = processor.learn(steps[start:end], sources[start:end], False)
+                processor.count("events", learned)
+                start += learned
+                if fault is not None:
+                    self._set_aside(rows[start], fault, journal)
+                    start += 1
+            if end < len(rows):
+                self._set_aside(rows[end], steps[end], journal)
+            start = end + 1
+
+    def _validate(self, rows: list[Row]) -> list[Any]:
+        """Give each row's `Step`, or else its `InvalidEvent`."""
+        intake, events = self.processor.intake, [row.event for row in rows]
+        copies = [Parsed(each.fields.copy(), each.time) if isinstance(each, Parsed) else None for each in events]
+        found: list[Any] = intake.admit_batch(copies, EVENTS, [self._now] * len(rows))
+        for index, event in enumerate(events):
+            if found[index] is None:
+                try:
+                    found[index] = intake.admit(event, EVENTS, self._now) if isinstance(event, Parsed) else event
+                except InvalidEvent as error:
+                    found[index] = error
+        return found
+
+    def _set_aside(self, row: Row, fault: InvalidEvent | LearnerFailed, journal: IO[bytes]) -> None:
+        self.processor.count("rejected")
+        self._reject(row.line, str(fault))
+        if isinstance(fault, LearnerFailed):
+            self._restore(journal, fault)
 
     def _flush(self, journal: IO[bytes]) -> None:
         steps, messages = self.processor.drain()
@@ -81,5 +109,4 @@ class Evaluation:
         journal.seek(0)
         models = self.processor.models = new_models(self._pipeline.model_settings)
         while journal.tell() < end:
-            for step in models.decode_steps(pickle.load(journal)):
-                models.learn(step, True)
+            models.replay(models.decode_steps(pickle.load(journal)))

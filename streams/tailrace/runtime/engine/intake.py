@@ -2,21 +2,26 @@
 
 import time
 from collections import defaultdict
-from typing import Generic, Literal
+from collections.abc import Sequence
+from itertools import compress, repeat
+from operator import attrgetter, countOf
+from typing import Any, Generic, Literal
 
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
-from tailrace.core.fields import Schema, to_id
+from tailrace.core.fields import Fields, Schema, to_id
 from tailrace.core.inputs import FieldMapping, Input
 from tailrace.core.records import Record
 from tailrace.core.settings import suggest
 from tailrace.core.times import format_time
 from tailrace.formats.files.events import read_original
+from tailrace.formats.mapping import TIME
 from tailrace.formats.wire.records import Parsed, RecordReader, Tombstone
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.envelopes import FILE, STREAM_HEADER, Provenance
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, STREAM_HEADER, Provenance
 from tailrace.sdk.kind import COMMANDS, EVENTS
 from tailrace.sdk.model import EventT
 
@@ -42,7 +47,7 @@ class Intake:
         self._by = pipeline.common.by
         self._limits = node.limits
         self._declared = {stream: schema.fields for stream, schema in self._kind.schemas().items()}
-        self._latest_allowed = 0
+        self._with_time = {stream for stream, schema in pipeline.schemas.items() if schema.with_time}
         own = Input(topic=pipeline.input_topic)
         schemas = {**pipeline.schemas, COMMANDS: Schema({}, "auto")}
         self._own = {stream: RecordReader(own, schema, node.limits) for stream, schema in schemas.items()}
@@ -50,10 +55,31 @@ class Intake:
         for stream, source in pipeline.sources:
             reader = RecordReader(source, schemas[stream], node.limits, node.schema_registry)
             self._readers[source.topic].append((stream, reader))
+        readers = {pipeline.input_topic: [(EVENTS, self._own[EVENTS])]} | self._readers
+        self._batched = {topic: each[0] for topic, each in readers.items() if each[0][1].reads_batches}
 
     def topics_with_headers(self) -> set[str]:
         mapped = {topic for topic, readers in self._readers.items() if any(each.needs_headers for _, each in readers)}
         return mapped | {self._pipeline.input_topic}
+
+    def read_batch(self, records: Sequence[Record]) -> list[Step[Any] | None]:
+        """Read the ordinary events among records together. For each of the others, which `read` is for, give None."""
+        own, topics = self._pipeline.input_topic, {record.topic for record in records}
+        steps: list[Step[Any] | None] = [None] * len(records)
+        for topic in topics & self._batched.keys():
+            stream, reader = self._batched[topic]
+            if len(topics) == 1 and (topic != own or not any(map(attrgetter("headers"), records))):
+                return self.admit_batch(reader.read_batch(records), stream, [each.timestamp for each in records])
+            chosen = {
+                index: record
+                for index, record in enumerate(records)
+                if record.topic == topic and (topic != own or (record.headers or {}).keys() <= {HISTORY_HEADER})
+            }
+            timestamps = [each.timestamp for each in chosen.values()]
+            found = self.admit_batch(reader.read_batch(list(chosen.values())), stream, timestamps)
+            for index, step in zip(chosen, found, strict=True):
+                steps[index] = step
+        return steps
 
     def read(self, record: Record, provenance: Provenance | None = None) -> Reading:
         """Raise `InvalidEvent` for a dead letter. Of several inputs on one topic, the first to keep a record has it."""
@@ -97,23 +123,53 @@ class Intake:
             return "tombstones", None
         return "tombstones", Step(self._checked(timestamp), None, event)
 
+    def admit_batch(
+        self, parsed: Sequence[Parsed | None], stream: str, timestamps: Sequence[int]
+    ) -> list[Step[Any] | None]:
+        """Do as `admit` for each event, or else give None. Either way its fields may be changed."""
+        whole = list(filter(None, parsed))
+        if len(whole) < len(parsed):
+            found = iter(self.admit_batch(whole, stream, list(compress(timestamps, parsed))))
+            return [None if each is None else next(found) for each in parsed]
+        rows, moments = [each.fields for each in whole], list(timestamps)
+        if countOf(map(attrgetter("time"), whole), None) < len(whole):
+            moments = list(map(self._time_of, whole, repeat(stream), timestamps))
+        values: list[str | None] = [None] * len(rows)
+        if (name := self._by) is not None:
+            values = each_or_none(lambda fields: to_id(self._by_value(fields, name, stream), name), rows)
+        latest = self._latest_time()
+        return [
+            None if event is None or moment > latest or (by is None and name is not None) else Step(moment, by, event)
+            for moment, by, event in zip(moments, values, self._kind.parse_batch(rows, stream), strict=True)
+        ]
+
     def admit(self, parsed: Parsed, stream: str, timestamp: int) -> Step[object]:
         """Validate an event whose fields are mapped. It may change `parsed.fields`."""
-        moment = timestamp if parsed.time is None else parsed.time
-        if moment > self._latest_allowed:
-            self._checked(moment)
+        moment = self._checked(self._time_of(parsed, stream, timestamp))
         name = self._by
         if name is None:
             return Step(moment, None, self._kind.parse(parsed.fields, stream))
-        value = parsed.fields.get(name) if name in self._declared.get(stream, ()) else parsed.fields.pop(name, None)
+        value = self._by_value(parsed.fields, name, stream)
         event = self._kind.parse(parsed.fields, stream)
         if value is None and self._kind.follows(event) is not None:
             return Step(moment, None, event)
         return Step(moment, to_id(value, name), event)
 
+    def _time_of(self, parsed: Parsed, stream: str, timestamp: int) -> int:
+        if parsed.time is None:
+            return timestamp
+        if stream in self._with_time:
+            parsed.fields[TIME] = parsed.time
+        return parsed.time
+
+    def _by_value(self, fields: Fields, name: str, stream: str) -> object:
+        return fields.get(name) if name in self._declared.get(stream, ()) else fields.pop(name, None)
+
+    def _latest_time(self) -> float:
+        return (time.time() + self._limits.future) * 1000
+
     def _checked(self, moment: int) -> int:
-        self._latest_allowed = round((time.time() + self._limits.future) * 1000)
-        if moment > self._latest_allowed:
+        if moment > self._latest_time():
             shown = format_time(moment) if moment < 253_402_300_800_000 else moment
             raise InvalidEvent("time", f"{shown} is too far in the future (limits.future)")
         return moment

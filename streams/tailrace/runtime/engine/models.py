@@ -1,12 +1,14 @@
 """A shard's models: one, or with `by` one for each value."""
 
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import msgspec
 
 from tailrace.core.errors import BadQuery, InvalidEvent, NotFound
+from tailrace.core.joins import Join
 from tailrace.core.state import State
 from tailrace.runtime.config.pipeline import ModelSettings
 from tailrace.runtime.engine.intake import Step
@@ -33,6 +35,14 @@ class Models:
     def learn(self, step: Step[Any], quiet: bool) -> Learned:
         """If this raises `InvalidEvent`, nothing has changed."""
         return None, self._models[None].learn_one(step.event, step.time, quiet)
+
+    def learn_batch(self, steps: Sequence[Step[Any]], quiet: bool) -> Iterable[Learned]:
+        """Yield what `learn` would return for each step."""
+        events, times = [step.event for step in steps], [step.time for step in steps]
+        return zip(repeat(None), self._models[None].learn_batch(events, times, quiet))
+
+    def replay(self, steps: Sequence[Step[Any]]) -> None:
+        deque(self.learn_batch(steps, True), maxlen=0)
 
     def decode_steps(self, data: bytes) -> list[Step[Any]]:
         steps: list[Step[Any]] = self._decode_steps(data)
@@ -74,17 +84,16 @@ class ModelsByValue(Models):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
-        self._links: OrderedDict[str, str] = OrderedDict()
-        self._early: OrderedDict[str, Step[Any]] = OrderedDict()
+        self._links: Join[str, Step[Any]] = Join(settings.max_links)
         self._retired = Report(counts={"evicted_models": 0, "unrouted_events": 0})
 
     def learn(self, step: Step[Any], quiet: bool) -> Learned:
         by = step.by
         if by is None:
             link = str(self.kind.follows(step.event))
-            by = self._links.get(link)
+            by = self._links.opened.get(link)
             if by not in self._models:
-                self._hold(link, step)
+                self._retired.counts["unrouted_events"] += self._links.hold(link, step)
                 return None, ()
         model = self._models.get(by) or self.kind.build()
         outputs = model.learn_one(step.event, step.time, quiet)
@@ -95,20 +104,16 @@ class ModelsByValue(Models):
             outputs = [*outputs, *self._link(opened, by, quiet)]
         return by, outputs
 
-    def _hold(self, link: str, step: Step[Any]) -> None:
-        """Keep an event that came before the one it follows."""
-        if self._early.setdefault(link, step) is not step:
-            self._retired.counts["unrouted_events"] += 1
-        while len(self._early) > self.settings.max_links:
-            self._early.popitem(last=False)
-            self._retired.counts["unrouted_events"] += 1
+    def learn_batch(self, steps: Sequence[Step[Any]], quiet: bool) -> Iterable[Learned]:
+        return map(self.learn, steps, repeat(quiet))
+
+    def configure(self, settings: ModelSettings) -> None:
+        super().configure(settings)
+        self._links.most = settings.max_links
 
     def _link(self, link: str, by: str, quiet: bool) -> Sequence[Output]:
-        self._links[link] = by
-        self._links.move_to_end(link)
-        while len(self._links) > self.settings.max_links:
-            self._links.popitem(last=False)
-        if (early := self._early.pop(link, None)) is not None:
+        self._links.open(link, by)
+        if (early := self._links.early.pop(link, None)) is not None:
             try:
                 return self._models[by].learn_one(early.event, early.time, quiet)
             except InvalidEvent:
@@ -121,21 +126,21 @@ class ModelsByValue(Models):
             self._retired = pool([self._retired, Report(last.metrics, counts=last.counts | {"evicted_models": 1})])
 
     def report(self) -> Report:
-        sizes = {"models": len(self._models), "links": len(self._links), "early_events": len(self._early)}
+        sizes = {"models": len(self._models), "links": len(self._links.opened), "early_events": len(self._links.early)}
         return pool([super().report(), self._retired, Report(sizes=sizes)])
 
     def state(self) -> State:
         return super().state() | {
-            "links": list(self._links),
-            "link_values": list(self._links.values()),
-            "early": msgspec.msgpack.encode(list(self._early.values())),
+            "links": list(self._links.opened),
+            "link_values": list(self._links.opened.values()),
+            "early": msgspec.msgpack.encode(list(self._links.early.values())),
             "retired": msgspec.to_builtins(self._retired),
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._links = OrderedDict(zip(state["links"], state["link_values"], strict=True))
-        self._early = OrderedDict(
+        self._links.opened = OrderedDict(zip(state["links"], state["link_values"], strict=True))
+        self._links.early = OrderedDict(
             (str(self.kind.follows(step.event)), step) for step in self.decode_steps(state["early"])
         )
         self._retired = msgspec.convert(state["retired"], Report)

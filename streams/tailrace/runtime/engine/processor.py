@@ -1,8 +1,8 @@
 """Validates and learns records, collecting what is to be published. It knows no broker."""
 
-import math
-from collections.abc import Iterable, Sequence
-from operator import countOf
+from collections.abc import Sequence
+from contextlib import suppress
+from operator import attrgetter, lt
 from typing import Any
 
 import msgspec
@@ -13,26 +13,22 @@ from tailrace.core.times import format_time
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.intake import Count, Intake, Step
-from tailrace.runtime.engine.models import Models
+from tailrace.runtime.engine.models import Learned, Models
+from tailrace.runtime.engine.outputs import OutputEncoder, Source
 from tailrace.runtime.envelopes import (
     HISTORY_HEADER,
     PROVENANCE_HEADER,
-    AlertRecord,
     DeadLetter,
     Provenance,
     RecordAddress,
     provenance_of,
 )
-from tailrace.runtime.topics import largest_output
-from tailrace.sdk.outputs import Alert, Output, Prediction
 
 _KEPT_OF_OVERSIZED = 16 << 10
 _LONGEST_REASON = 1000
 _END_OF_TIME = 253_402_300_799_000
 _encode = msgspec.json.Encoder().encode
-
-Source = RecordAddress | Record
-"""Where an event stands in its topic."""
+_key_of = attrgetter("topic", "partition", "offset")
 
 
 class Totals(msgspec.Struct):
@@ -47,11 +43,12 @@ class Totals(msgspec.Struct):
 
 
 class LearnerFailed(Exception):
-    """The model is now in an unknown state. Restore it, and reject the record at `address` instead."""
+    """The model is now in an unknown state. Restore it, and reject the record that `key` names instead."""
 
-    def __init__(self, address: Source, cause: Exception) -> None:
+    def __init__(self, source: Source, cause: Exception) -> None:
         super().__init__(f"the learner failed on this event: {type(cause).__name__}: {cause}")
-        self.key = (address.topic, address.partition, address.offset)
+        self.key: tuple[str, int, int] = _key_of(source)
+        self.__cause__ = cause
 
 
 class Postponed(Exception):
@@ -60,6 +57,15 @@ class Postponed(Exception):
     def __init__(self, record: Record, cause: Exception) -> None:
         super().__init__(str(cause))
         self.record = record
+
+
+class _Run(msgspec.Struct):
+    """Valid events that are learned together, because they count alike and are all published or all quiet."""
+
+    count: Count | None = "events"
+    quiet: bool = False
+    records: list[Record] = []
+    steps: list[Step[Any]] = []
 
 
 class Processor:
@@ -83,123 +89,143 @@ class Processor:
         self.rejected_in_a_row = 0
         self.last_rejection = ""
         self._pipeline = pipeline
-        self._name, self._predictions_topic = pipeline.name, pipeline.predictions_topic
         self._id_prefix = f"{pipeline.name}:{generation}:"
         self._generation = generation
         self._shard = shard
         self._sharded = pipeline.common.shards > 1
         self._event_bytes = node.limits.event_bytes
-        self._largest_output = largest_output(node.limits)
+        self._encoder = OutputEncoder(pipeline, node.limits, self._id_prefix)
+        self._run = _Run()
 
     def drain(self) -> tuple[list[Step[Any]], list[Message]]:
         drained = self.steps, self.messages
         self.steps, self.messages = [], []
         return drained
 
-    def process(self, records: Iterable[Record]) -> None:
-        """Raise `LearnerFailed`, or `Postponed` for a record that cannot be decoded just now."""
-        own_topic = self._pipeline.input_topic
-        for record in records:
-            if record.headers and record.topic == own_topic:
-                self._process_marked(record, HISTORY_HEADER in record.headers)
-            else:
-                self._process(record, None, False)
+    def process(self, records: list[Record], steps: list[Step[Any] | None] | None = None) -> None:
+        """Learn records, of which `steps` is `intake.read_batch`. Those that it leaves out are read one by one.
 
-    def _process_marked(self, record: Record, quiet: bool) -> None:
-        provenance = provenance_of(record)
+        Raise `LearnerFailed`, or `Postponed` for a record that cannot be decoded just now.
+        """
+        found: list[Any] = self.intake.read_batch(records) if steps is None else steps
+        if all(found) and not self._sharded and not any(map(attrgetter("headers"), records)):
+            self._run = _Run(records=records, steps=found)
+        else:
+            for record, step in zip(records, found, strict=True):
+                self._sort(record, step)
+        self._learn_run()
+
+    def _sort(self, record: Record, step: Step[Any] | None) -> None:
+        """Add a record to the run, or else count or reject it."""
+        provenance = self._provenance(record)
         if provenance is None or provenance.redriven is None:
-            self._process(record, provenance, quiet)
+            self._admit(record, step, provenance)
             return
         # An interrupted `redrive` is run again from the start, and after a reset the originals are read.
         generation, offset = provenance.redriven
         if generation == self._generation and offset >= self.totals.redriven:
             if provenance.shard in (None, self._shard):
-                self._process(record, provenance, quiet)
+                self._admit(record, step, provenance)
             self.totals.redriven = offset + 1
 
-    def _process(self, record: Record, provenance: Provenance | None, quiet: bool) -> None:
+    def _provenance(self, record: Record) -> Provenance | None:
+        return provenance_of(record) if record.headers and record.topic == self._pipeline.input_topic else None
+
+    def _admit(self, record: Record, step: Step[Any] | None, provenance: Provenance | None) -> None:
+        count: Count = "events"
         try:
-            count, step = self.intake.read(record, provenance)
-        except Unavailable as error:
-            raise Postponed(record, error) from None
+            if step is None:
+                count, step = self.intake.read(record, provenance)
         except Exception as error:
+            self._learn_run()
+            if isinstance(error, Unavailable):
+                raise Postponed(record, error) from None
             self._reject_unread(record, provenance, error)
             return
-        by = None
-        if step is not None:
-            by = step.by
-            if self._sharded and by is not None and self._pipeline.shard_of(by) != self._shard:
-                self.rejected_in_a_row = 0
-                return
-            try:
-                self.learn(step, record, quiet)
-            except InvalidEvent as error:
-                self.count("rejected")
-                self._reject(record, provenance, error, None if provenance is None else provenance.shard)
-                return
+        if step is None:
+            self.count(count, self._shard == 0)
+        elif self._sharded and step.by is not None and self._pipeline.shard_of(step.by) != self._shard:
             self.rejected_in_a_row = 0
-        if by is not None or self._shard == 0:
-            counts = self.totals.counts
-            counts[count] = counts.get(count, 0) + 1
+        else:
+            counted = count if step.by is not None or self._shard == 0 else None
+            quiet = record.topic == self._pipeline.input_topic and HISTORY_HEADER in (record.headers or ())
+            if counted != self._run.count or quiet != self._run.quiet:
+                self._learn_run()
+                self._run = _Run(counted, quiet)
+            self._run.records.append(record)
+            self._run.steps.append(step)
 
-    def learn(self, step: Step[Any], address: Source, quiet: bool) -> None:
-        """Raise `InvalidEvent` if the step is refused, with nothing changed, or `LearnerFailed`."""
-        if self.poisoned and (reason := self.poisoned.get((address.topic, address.partition, address.offset))):
-            raise InvalidEvent(None, reason)
+    def _learn_run(self) -> None:
+        run, self._run = self._run, _Run()
+        records, steps = run.records, run.steps
+        while steps:
+            learned, fault = self.learn(steps, records, run.quiet)
+            if learned:
+                self.rejected_in_a_row = 0
+                if run.count is not None:
+                    self.count(run.count, learned)
+            if isinstance(fault, LearnerFailed):
+                raise fault
+            if fault is not None:
+                provenance = self._provenance(records[learned])
+                self.count("rejected")
+                self._reject(records[learned], provenance, fault, None if provenance is None else provenance.shard)
+            records, steps = records[learned + 1 :], steps[learned + 1 :]
+
+    def learn(
+        self, steps: Sequence[Step[Any]], sources: Sequence[Source], quiet: bool
+    ) -> tuple[int, InvalidEvent | LearnerFailed | None]:
+        """Learn and publish steps until one goes wrong. Return how many went well, and the next one's fault."""
+        learned: list[Learned] = []
+        fault: InvalidEvent | LearnerFailed | None = None
+        for index, source in enumerate(sources if self.poisoned else ()):
+            if reason := self.poisoned.get(_key_of(source)):
+                steps, fault = steps[:index], InvalidEvent(None, reason)
+                break
         try:
-            by, outputs = self.models.learn(step, quiet)
-            if outputs and not quiet:
-                self.publish(outputs, by, step.time, address)
-        except InvalidEvent:
-            raise
+            learned.extend(self.models.learn_batch(steps, quiet))  # It keeps what came before an exception.
+            if len(learned) < len(steps):
+                raise RuntimeError("`learn_batch` stopped before it")
+        except InvalidEvent as error:
+            fault = error
         except Exception as error:
-            raise LearnerFailed(address, error) from error
-        self.steps.append(step)
-        totals = self.totals
-        # Against the latest time ever seen, one stray timestamp would make every later event late.
-        if totals.last_time is not None and step.time < totals.last_time:
-            self.count("late")
-        totals.last_time = step.time
+            fault = LearnerFailed(sources[min(len(learned), len(steps) - 1)], error)
+        times = [step.time for step in steps[: len(learned)]]
+        if not quiet and (failed := self._publish_until_failure(learned, times, sources)):
+            index, fault = failed
+            del times[index:]
+        if times:
+            self.steps += steps[: len(times)]
+            # Against the latest time ever seen, one stray timestamp would make every later event late.
+            before = times[0] if self.totals.last_time is None else self.totals.last_time
+            self.count("late", sum(map(lt, times, [before, *times])))
+            self.totals.last_time = times[-1]
+        return len(times), fault
 
-    def count(self, name: Count) -> None:
-        counts = self.totals.counts
-        counts[name] = counts.get(name, 0) + 1
+    def _publish_until_failure(
+        self, learned: list[Learned], times: list[int], sources: Sequence[Source]
+    ) -> tuple[int, LearnerFailed] | None:
+        with suppress(Exception):
+            self.publish(learned, times, sources)
+            return None
+        for index, each in enumerate(learned):
+            try:
+                self.publish([each], [times[index]], [sources[index]])
+            except Exception as error:
+                return index, LearnerFailed(sources[index], error)
+        return None
 
-    def publish(self, outputs: Sequence[Output], by: str | None, time: int, source: Source) -> None:
-        moment, counts = format_time(time), self.totals.counts
-        address = RecordAddress(source.topic, source.partition, source.offset)
-        for number, output in enumerate(outputs):
-            identity = f"{self._id_prefix}{source.topic}:{source.partition}:{source.offset}:{number}"
-            if isinstance(output, Prediction):
-                fields, key = output.fields, output.key
-                fields["pipeline"], fields["time"] = self._name, moment
-                fields["input"], fields["output_id"] = address, identity
-                if by is not None:
-                    fields["by"] = by
-                value = _encode(fields)
-                # JSON has no NaN, and the encoder writes null for it.
-                if (nulls := value.count(b"null")) and nulls > countOf(fields.values(), None):
-                    _require_finite(fields.values())
-                counts["predictions"] = counts.get("predictions", 0) + 1
-                message = Message(self._predictions_topic, value, None if key is None else key.encode())
-            else:
-                message = self._alert(output, identity, by, moment, address)
-            if len(message.value or b"") > self._largest_output:
-                raise ValueError(f"its output is larger than {self._largest_output:,} bytes")
-            self.messages.append(message)
+    def publish(self, learned: Sequence[Learned], times: Sequence[int], sources: Sequence[Source]) -> None:
+        encoded = self._encoder.encode(learned, times, sources)
+        self.messages += encoded.predictions
+        self.messages += encoded.alerts
+        self.count("predictions", len(encoded.predictions))
+        for alert_type in encoded.alert_types:
+            self.totals.alerts[alert_type] = self.totals.alerts.get(alert_type, 0) + 1
 
-    def _alert(self, alert: Alert, identity: str, by: str | None, time: str, address: RecordAddress) -> Message:
-        name = self._pipeline.name
-        self.totals.alerts[alert.type] = self.totals.alerts.get(alert.type, 0) + 1
-        record = AlertRecord(
-            id=identity,
-            pipeline=name,
-            time=time,
-            input=address,
-            by=msgspec.UNSET if by is None else by,
-            **msgspec.structs.asdict(alert),
-        )
-        return Message(self._pipeline.alerts_topic, _encode(record), name.encode(), partition=0)
+    def count(self, name: Count, more: int = 1) -> None:
+        if more:
+            self.totals.counts[name] = self.totals.counts.get(name, 0) + more
 
     def _reject_unread(self, record: Record, provenance: Provenance | None, error: Exception) -> None:
         """Shards may read one record under different settings, so each keeps a dead letter that only it tries again."""
@@ -239,16 +265,3 @@ class Processor:
         self.messages.append(
             Message(self._pipeline.dead_letters_topic, _encode(letter), letter.pipeline.encode(), None, 0)
         )
-
-
-def _require_finite(values: Iterable[object]) -> None:
-    for value in values:
-        if value is None or type(value) is str:
-            continue
-        if isinstance(value, float):
-            if not math.isfinite(value):
-                raise ArithmeticError("its result is not finite")
-        elif isinstance(value, dict):
-            _require_finite(value.values())
-        elif isinstance(value, list | tuple):
-            _require_finite(value)

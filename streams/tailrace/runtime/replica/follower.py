@@ -7,6 +7,7 @@ from collections import deque
 from tailrace.brokers.base import Broker, OutOfRange, Reader
 from tailrace.core.errors import Halt, Unavailable
 from tailrace.core.records import Record
+from tailrace.core.revision import REVISION
 from tailrace.core.state import digest
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.engine.models import Models, new_models
@@ -171,7 +172,7 @@ class Follower:
             shard.replay_seconds += time.perf_counter() - began
             shard.stale_report = True
         shard.entry_id, shard.end, shard.progress, shard.totals = entry_id, read.end, entry.progress, entry.totals
-        if entry.digest is not None:
+        if entry.digest is not None and entry.revision == REVISION:
             self._compare(shard, entry.digest)
 
     def _bridge_gap(self, entry_id: EntryId) -> None:
@@ -211,8 +212,7 @@ class Follower:
                 part = steps[done : done + gate.slice]
                 with gate.exclusive():
                     began = time.perf_counter()
-                    for step in part:
-                        models.learn(step, True)
+                    models.replay(part)
                 gate.pace(len(part), time.perf_counter() - began)
                 done += len(part)
         except Exception as error:

@@ -3,14 +3,17 @@
 import logging
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
 from tailrace.brokers.base import Broker, OutOfRange, Writer
 from tailrace.core.errors import Halt, Unavailable
-from tailrace.core.records import Message, Offsets, Record
+from tailrace.core.records import Message, Offsets, Record, size_of
+from tailrace.core.revision import REVISION
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import Settings
+from tailrace.runtime.engine.intake import Step
 from tailrace.runtime.engine.processor import Postponed, Processor, Totals
 from tailrace.runtime.engine.report import Report
 from tailrace.runtime.replica.latency import Latency
@@ -32,6 +35,14 @@ _IDLE_SECONDS = 0.05
 _TOPIC_CHECK_SECONDS = 1
 _MIRROR_SECONDS = 1
 _EMPTY_ENTRY_SECONDS = 5e-5
+
+
+class _Batch(msgspec.Struct):
+    """What has gone into the next transaction."""
+
+    timestamps: list[int] = []
+    size: int = 0
+    seconds: float = 0.0
 
 
 class Leader:
@@ -56,7 +67,6 @@ class Leader:
         self.problem: str | None = None
         """Why the latest turn could not go on, such as a schema registry that is down."""
         self._latency = latency
-        self._stamps: list[int] = []
         self._broker = broker
         self._limits = settings.node.batch
         self._pipeline = pipeline
@@ -80,7 +90,8 @@ class Leader:
         """Journal the settings that have changed. `epoch` is the offset of this leader's notice."""
         self._last_written = max(epoch, self._shard.end - 1)
         settings = self._pipeline.model_settings
-        if settings != self._shard.models.settings:
+        # Defaults that are newer than the stored settings are no change, and a follower may not know them yet.
+        if settings != self._shard.models.settings.completed():
             self._unjournalled = True
             with self._gate.exclusive():
                 self._shard.models.configure(settings)
@@ -90,60 +101,61 @@ class Leader:
 
     def turn(self) -> bool:
         """Commit one batch, if there is input. Return whether all is well: progress, or nothing to do."""
-        merge, self.problem = self._open_input(), None
+        merge, batch, self.problem = self._open_input(), _Batch(), None
+        while self._has_room(batch) and (records := self._read(merge, batch)):  # 1. Read a slice.
+            steps = self.processor.intake.read_batch(records)  # 2. Validate it.
+            self._learn(merge, records, steps, batch)  # 3. Learn it.
+        self._commit_batch(merge.offsets(), batch)  # 4. Commit.
+        if self._snapshots.due(self._shard):
+            self.snapshot()  # 5. Snapshot.
+        self._mirror()
+        if self._rejects_too_much():
+            raise Halt(
+                f"{self.processor.rejected_in_a_row:,} records in a row were rejected (halt.dead_letters), the last "
+                f"because {self.processor.last_rejection}. Correct the mapping or the producer, restart, and run "
+                f"`tailrace redrive {self._pipeline.name}`."
+            )
+        return bool(batch.timestamps) or merge.drained()
+
+    def _rejects_too_much(self) -> bool:
+        return self.processor.rejected_in_a_row >= self._pipeline.common.halt.dead_letters
+
+    def _has_room(self, batch: _Batch) -> bool:
+        limits = self._limits
+        within = len(batch.timestamps) < limits.events and batch.size < limits.bytes and batch.seconds <= limits.time
+        return within and self.problem is None and not self._rejects_too_much()
+
+    def _read(self, merge: Merge, batch: _Batch) -> list[Record]:
+        """Take as many records as can be learned before queries get their turn. Only a batch's first are awaited."""
+        most = min(self._gate.slice, self._limits.events - len(batch.timestamps))
         try:
-            learned = self._learn_batch(merge)
+            return merge.take(most, self._limits.bytes - batch.size, 0 if batch.timestamps else _IDLE_SECONDS)
         except OutOfRange as error:
             self._close_input()
             self._open_input()  # It halts if the topic is a new one, or the input has expired.
             refuse_lost_end(self._broker, self._pipeline, self._shard.progress, error.partition)
             raise Unavailable(f"Reading again, because {error}") from None
-        self._commit_batch(merge.offsets())
-        if self._snapshots.due(self._shard):
-            self.snapshot()
-        self._mirror()
-        if (rejected := self.processor.rejected_in_a_row) >= self._pipeline.common.halt.dead_letters:
-            raise Halt(
-                f"{rejected:,} records in a row were rejected (halt.dead_letters), the last because "
-                f"{self.processor.last_rejection}. Correct the mapping or the producer, restart, and run "
-                f"`tailrace redrive {self._pipeline.name}`."
-            )
-        return learned or merge.drained()
 
-    def _learn_batch(self, merge: Merge) -> bool:
-        limits, gate = self._limits, self._gate
-        events_left, bytes_left, seconds = limits.events, limits.bytes, 0.0
-        while events_left > 0 and bytes_left > 0:
-            first = events_left == limits.events
-            records = merge.take(min(gate.slice, events_left), bytes_left, _IDLE_SECONDS if first else 0)
-            if not records:
-                break
-            try:
-                seconds += self._learn(records)
-            except Postponed as postponed:
-                merge.put_back(records[records.index(postponed.record) :])
-                self.problem = str(postponed)
-                break
-            self._stamps += [record.timestamp for record in records]
-            events_left -= len(records)
-            bytes_left -= sum(len(record.value or b"") for record in records)
-            if seconds >= limits.time or self.processor.rejected_in_a_row >= self._pipeline.common.halt.dead_letters:
-                break
-        if self.processor.steps:
-            self._shard.replay_seconds += max(seconds, 1e-6)
-            self._shard.stale_report = True
-        return events_left < limits.events
-
-    def _learn(self, records: list[Record]) -> float:
+    def _learn(self, merge: Merge, records: list[Record], steps: list[Step[Any] | None], batch: _Batch) -> None:
         with self._gate.exclusive():
             began = time.perf_counter()
-            self.processor.process(records)
+            try:
+                self.processor.process(records, steps)
+            except Postponed as postponed:
+                done = records.index(postponed.record)
+                merge.put_back(records[done:])
+                records, self.problem = records[:done], str(postponed)
         seconds = time.perf_counter() - began
         self._gate.pace(len(records), seconds)
-        return seconds
+        batch.timestamps += [record.timestamp for record in records]
+        batch.size += size_of(records)
+        batch.seconds += seconds
 
-    def _commit_batch(self, offsets: Offsets) -> None:
+    def _commit_batch(self, offsets: Offsets, batch: _Batch) -> None:
         shard = self._shard
+        if self.processor.steps:
+            shard.replay_seconds += max(batch.seconds, 1e-6)
+            shard.stale_report = True
         progress = {
             topic: TopicProgress(
                 each.topic_id, [offsets.get((topic, number), at) for number, at in enumerate(each.offsets)]
@@ -159,8 +171,7 @@ class Leader:
             self._unjournalled = bool(steps)
             encoded = msgspec.msgpack.encode(steps) if steps else b""
             self._commit(Entry(progress, _copy(self.processor.totals), encoded), messages)
-            self._latency.observe(self._stamps)
-            self._stamps = []
+            self._latency.observe(batch.timestamps)
 
     def _commit(self, entry: Entry, messages: Sequence[Message] = ()) -> None:
         shard = self._shard
@@ -174,7 +185,7 @@ class Leader:
         shard = self._shard
         if shard.replay_seconds and (fingerprint := self._snapshots.write(shard, self._gate)) is not None:
             shard.refresh_report(self._gate, at_any_cost=True)
-            self._commit(Entry(shard.progress, shard.totals, digest=fingerprint))
+            self._commit(Entry(shard.progress, shard.totals, digest=fingerprint, revision=REVISION))
             self._snapshots.tidy(shard)
 
     def _open_input(self) -> Merge:

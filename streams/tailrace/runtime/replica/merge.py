@@ -3,9 +3,11 @@
 import heapq
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import groupby, islice, takewhile
+from operator import attrgetter
 
 from tailrace.brokers.base import Reader
-from tailrace.core.records import Offsets, Record
+from tailrace.core.records import Offsets, Partition, Record, size_of
 
 _RECORD_OVERHEAD = 200
 _BUFFER_BYTES = 64 << 20
@@ -43,10 +45,13 @@ class Merge:
         taken: list[Record] = []
         while heads and len(taken) < most and most_bytes > 0:
             _, partition, buffer = heads[0]
-            taken.append(record := buffer.records.popleft())
-            size = len(record.value or b"")
+            run = _run_of(buffer.records, most - len(taken), most_bytes, _latest_before_rival(heads))
+            for _ in run:
+                buffer.records.popleft()
+            taken += run
+            size = size_of(run)
             most_bytes -= size
-            buffer.size -= size + _RECORD_OVERHEAD
+            buffer.size -= size + len(run) * _RECORD_OVERHEAD
             if buffer.records:
                 heapq.heapreplace(heads, (buffer.records[0].timestamp, partition, buffer))
             elif self._reader.at_end(partition):
@@ -71,11 +76,10 @@ class Merge:
             if full != buffer.paused:
                 buffer.paused = full
                 self._reader.pause(partition, full)
-        buffers = self._buffers
-        for record in self._reader.poll(timeout):
-            buffer = buffers[record.topic, record.partition]
-            buffer.records.append(record)
-            buffer.size += len(record.value or b"") + _RECORD_OVERHEAD
+        for partition, arrived in groupby(self._reader.poll(timeout), attrgetter("topic", "partition")):
+            buffer, run = self._buffers[partition], list(arrived)
+            buffer.records += run
+            buffer.size += size_of(run) + len(run) * _RECORD_OVERHEAD
 
     def offsets(self) -> Offsets:
         """Return the offset of the first record not yet taken, in each partition."""
@@ -87,3 +91,20 @@ class Merge:
 
     def close(self) -> None:
         self._reader.close()
+
+
+def _latest_before_rival(heads: list[tuple[int, Partition, _Buffer]]) -> int | None:
+    """Return the latest timestamp with which the first partition of a heap stays ahead of the others."""
+    if len(heads) == 1:
+        return None
+    timestamp, rival, _ = min(heads[1:3])
+    return timestamp if heads[0][1] < rival else timestamp - 1
+
+
+def _run_of(records: deque[Record], most: int, most_bytes: int, latest: int | None) -> list[Record]:
+    """Return a partition's next record, and those after it that come before any of another partition."""
+    following = islice(records, 1, most)
+    run = [records[0], *(following if latest is None else takewhile(lambda each: each.timestamp <= latest, following))]
+    while len(run) > 1 and size_of(run) > most_bytes:
+        del run[len(run) // 2 :]
+    return run

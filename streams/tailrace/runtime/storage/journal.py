@@ -23,7 +23,7 @@ CHUNK_BYTES = 500 << 10
 _READ_SECONDS = 30
 
 
-class Entry(msgspec.Struct, omit_defaults=True, rename={"progress": "cursors"}):
+class Entry(msgspec.Struct, omit_defaults=True, rename={"progress": "cursors", "digest": "revised_digest"}):
     progress: dict[str, TopicProgress]
     totals: Totals
     steps: bytes = b""
@@ -35,7 +35,12 @@ class Entry(msgspec.Struct, omit_defaults=True, rename={"progress": "cursors"}):
     base: str | None = None
     """In entry 0 after a rollback: the snapshot whose models this generation begins with."""
     digest: str | None = None
-    """Of the state here, which the leader has just written to a snapshot."""
+    """Of the state here, which the leader has just written to a snapshot.
+
+    Revision 1 compares every digest that it finds, so later ones are stored under a name that it does not know.
+    """
+    revision: int = 1
+    """Of the learners that gave `digest`."""
 
 
 class EntryId(msgspec.Struct, array_like=True, frozen=True):

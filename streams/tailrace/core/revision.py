@@ -1,0 +1,4 @@
+"""Which generation of the learners this is."""
+
+REVISION = 2
+"""Raise it when the same events come to give another digest. Only replicas of one revision compare theirs."""
