@@ -4,9 +4,9 @@ import signal
 import subprocess
 
 from benchmarks.harness import TAILRACE, Project, wait_for
+from tailrace.kinds.experts.scene import SCENE
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
-from tailrace_services.demo.experts import SCENE
 
 
 def test_a_feeder_that_restarts_goes_on_and_repeats_nothing(tmp_path):

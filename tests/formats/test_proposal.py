@@ -7,7 +7,7 @@ from tailrace.core.fields import FieldSpec, Schema
 from tailrace.core.limits import Limits
 from tailrace.formats.files.proposal import propose_mapping
 from tailrace.formats.files.tables import Table
-from tailrace.formats.files.targets import propose_ignored, propose_target
+from tailrace.kinds.predict.proposal import propose_ignored, propose_target
 from tests.formats.reading import DAY, FEATURES, MARCH_15, PAPERS, Reading
 
 SHOP = Schema(

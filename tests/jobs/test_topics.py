@@ -44,7 +44,8 @@ class Cluster:
         self.write("tailrace.p.input", *events)
         self.write("tailrace.p.predictions", *Feed(self.section).process(self.read("tailrace.p.input")))
         context = self.context("p", **options)
-        return read_outcomes(context, self.settings, context.pipeline), context.warnings
+        pipeline = context.pipeline
+        return read_outcomes(context, self.settings, pipeline, pipeline.kind.supervision()), context.warnings
 
 
 @pytest.fixture

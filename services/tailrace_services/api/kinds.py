@@ -13,7 +13,7 @@ from fastapi import APIRouter, Body, Depends, Path, Query, Response
 from pydantic import Field, create_model
 
 from tailrace.core.errors import NotFound
-from tailrace.kinds import kind_names, load_kind
+from tailrace.kinds import usable_kinds
 from tailrace.runtime.sending import Events
 from tailrace.sdk.kind import COMMANDS
 from tailrace.sdk.routes import Params, Route
@@ -26,34 +26,45 @@ _BY = "The value of the pipeline's `by` field whose model answers."
 
 
 def kind_routes(node: Node, access: Access) -> APIRouter:
+    """Serve the routes of Tailrace's own kinds, and of the others that this node runs."""
+    own = usable_kinds("tailrace")
     declared: dict[tuple[str, str], dict[str, Route]] = defaultdict(dict)
-    for kind in kind_names():
-        for route in load_kind(kind).routes:
+    for kind, kind_type in own.items():
+        for route in kind_type.routes:
             declared[route.method, route.path][kind] = route
     router = APIRouter()
-    for (method, path), by_kind in declared.items():
-        kind, route = next(iter(by_kind.items()))
-        command = route.answer is None
-        router.add_api_route(
-            # An id may hold a slash.
-            "/pipelines/{name}" + re.sub(r"\{(\w+)\}$", r"{\1:path}", path),
-            _endpoint(node, by_kind),
-            methods=[method],
-            name=f"{kind}_{route.handler}" if len(by_kind) == 1 else route.handler,
-            summary=route.summary,
-            tags=list(by_kind),
-            dependencies=[Depends(access.write if command else access.read)],
-            response_model=reduce(operator.or_, (each.answer or Accepted for each in by_kind.values())),
-            status_code=202 if command else 200,
-            responses=problems(*[403] * command, *[400, 413] * (method == "POST")),
-        )
+    # Another package may use any path for any arguments, so each of its pipelines has routes of its own.
+    for name, pipeline in node.settings.pipelines.items():
+        for route in () if pipeline.common.kind in own else pipeline.kind.routes:
+            _add(router, node, access, {pipeline.common.kind: route}, name)
+    for by_kind in declared.values():
+        _add(router, node, access, by_kind)
     return router
 
 
-def _endpoint(node: Node, by_kind: dict[str, Route]) -> Callable[..., Awaitable[Any]]:
+def _add(router: APIRouter, node: Node, access: Access, by_kind: dict[str, Route], only: str | None = None) -> None:
+    kind, route = next(iter(by_kind.items()))
+    command = route.answer is None
+    router.add_api_route(
+        # An id may hold a slash.
+        f"/pipelines/{only or '{name}'}" + re.sub(r"\{(\w+)\}$", r"{\1:path}", route.path),
+        _endpoint(node, by_kind, only),
+        methods=[route.method],
+        name=f"{only or kind}_{route.handler}" if len(by_kind) == 1 else route.handler,
+        summary=route.summary,
+        tags=list(by_kind),
+        dependencies=[Depends(access.write if command else access.read)],
+        response_model=reduce(operator.or_, (each.answer or Accepted for each in by_kind.values())),
+        status_code=202 if command else 200,
+        responses=problems(*[403] * command, *[400, 413] * (route.method == "POST")),
+    )
+
+
+def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callable[..., Awaitable[Any]]:
     """Kinds may share a GET route. It takes the arguments of all, and each kind gets its own."""
 
-    async def endpoint(name: str, by: str | None = None, **given: Any) -> Any:
+    async def endpoint(by: str | None = None, **given: Any) -> Any:
+        name = only or given.pop("name")
         pipeline = node.settings.pipeline(name)
         if (route := by_kind.get(pipeline.common.kind)) is None:
             raise NotFound(
@@ -71,7 +82,7 @@ def _endpoint(node: Node, by_kind: dict[str, Route]) -> Callable[..., Awaitable[
             return await write(node, [Events(pipeline, node.settings.node, COMMANDS).from_json(document)])
 
     # FastAPI reads a route's arguments from its signature.
-    arguments = {"name": str, **_arguments(list(by_kind.values()))}
+    arguments = ({} if only else {"name": str}) | _arguments(list(by_kind.values()))
     endpoint.__signature__ = Signature(  # type: ignore[attr-defined]
         [
             Parameter(name, Parameter.KEYWORD_ONLY, annotation=hint, default=None if name == "by" else Parameter.empty)

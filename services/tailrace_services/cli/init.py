@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from tailrace.core.errors import TailraceError
+from tailrace.core.plugins import plugin_names
 from tailrace_services.cli.common import DEFAULT_CONFIG, Config, Encoding, say
 
-_NAMES = {"recommend": "shop", "predict": "demand", "words": "news", "experts": "papers"}
+_DEFAULT_KIND = "recommend"
+_KINDS = ", ".join(plugin_names("tailrace.kinds"))
 _HEAD = """\
 # Tailrace's settings. After a change, run `tailrace check`.
 
@@ -30,34 +32,33 @@ _HINTS = """\
 
 def init(
     config: Config = DEFAULT_CONFIG,
-    kind: Annotated[
-        str, typer.Option(help="The kind of pipeline: recommend, predict, words or experts.")
-    ] = "recommend",
+    kind: Annotated[str, typer.Option(help=f"The kind of pipeline: {_KINDS}.")] = _DEFAULT_KIND,
     sample: Annotated[
         str | None, typer.Option("--from", metavar="FILE", help="Propose the pipeline from this file's columns.")
     ] = None,
     target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="With --from and --kind predict: the column to predict.")
+        str | None, typer.Option(metavar="COLUMN", help="With --from, for a kind that predicts: its column.")
     ] = None,
     encoding: Encoding = None,
 ) -> None:
     """Write a commented settings file."""
     from tailrace.core.settings import suggest
-    from tailrace.kinds import kind_names, load_kind
+    from tailrace.kinds import kind_names, load_kind, usable_kinds
+    from tailrace_services.cli.init_from import name_after, propose, template_of
 
     if kind not in kind_names():
         raise typer.BadParameter(f"{kind!r} is not a kind; {suggest(kind, kind_names())}", param_hint="--kind")
-    if target is not None and (sample is None or kind != "predict"):
-        raise typer.BadParameter("it goes with --from FILE --kind predict", param_hint="--target")
-    name, settings, guesses = _NAMES.get(kind, kind), {}, []
+    declared = load_kind(kind)
+    if target is not None and (sample is None or not declared.guide.takes_target):
+        takers = " or ".join(name for name, each in usable_kinds().items() if each.guide.takes_target)
+        raise typer.BadParameter(f"it goes with --from FILE --kind {takers}", param_hint="--target")
+    name, settings, guesses = declared.guide.pipeline or kind, {}, []
     if sample is not None:
-        from tailrace_services.cli.init_from import name_after, propose
-
         proposal = propose(sample, kind, target, encoding)
         name, settings, guesses = name_after(sample) or name, proposal.settings, proposal.guesses
     try:
         with config.open("x", encoding="utf-8") as file:
-            file.write(_HEAD + _pipeline(name, {"kind": kind, **settings}, _HINTS + load_kind(kind).template))
+            file.write(_HEAD + _pipeline(name, {"kind": kind, **settings}, _HINTS + template_of(declared)))
     except FileExistsError:
         raise TailraceError(f"{config} exists already. Remove it, or name another file with -c.") from None
     for guess in guesses:

@@ -1,27 +1,45 @@
 """What `tailrace init --from` makes of a file: a pipeline, the guesses in it, and a trial on the first rows."""
 
+import json
 import re
-import statistics
 import time
-from itertools import islice, pairwise
+from collections.abc import Mapping
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import yaml
+from pydantic_core import to_jsonable_python
+
 from tailrace.core.errors import InvalidEvent
+from tailrace.core.fields import Schema
 from tailrace.core.limits import Limits
 from tailrace.formats.files.events import EventFile
-from tailrace.formats.files.proposal import Proposal, propose_mapping
+from tailrace.formats.files.proposal import Proposal
 from tailrace.formats.files.tables import Table
-from tailrace.formats.files.targets import propose_ignored, propose_target
-from tailrace.formats.mapping import TIME
 from tailrace.kinds import load_kind
+from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.config.settings_file import parse_settings
 from tailrace.runtime.engine.intake import Intake
-from tailrace.sdk.kind import EVENTS
+from tailrace.sdk.kind import EVENTS, AnyKind
 
 _TRIAL_ROWS = 2000
-_SPARSE_MILLISECONDS = 90 * 86_400_000
-_NOT_TARGETS = ("id", TIME)
+
+
+def template_of(kind: type[AnyKind]) -> str:
+    """For a kind without a template, list every key: a required one to be filled in, and the others as comments."""
+    if kind.template is not None:
+        return kind.template
+    lines = []
+    for name, field in kind.settings_type.model_fields.items():
+        key, about = field.alias or name, " ".join((field.description or "").split())
+        if field.is_required():
+            lines.append(f"{key}:  # Required. {about}")
+        else:
+            default = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
+            lines.append(f"# {key}: {default}  # {about}")
+    return "".join(f"{line.rstrip('# ')}\n" for line in lines)
 
 
 def name_after(path: str) -> str:
@@ -35,35 +53,29 @@ def name_after(path: str) -> str:
 
 def propose(path: str, kind: str, target: str | None, encoding: str | None) -> Proposal:
     """Guess a pipeline's settings, and try them. Raise `BadFile` if they cannot read the file."""
-    declared = load_kind(kind)
-    schema = None if kind == "predict" else declared(declared.settings_type()).schemas()[EVENTS]
+    guide = load_kind(kind).guide
     expected = [target] if target else []
-    for name, spec in schema.fields.items() if schema else ():
+    for name, spec in () if guide.takes_target else _schema(kind, {}).fields.items():
         expected += [name, f"{name}_id", *spec.usual_names]
     with Table(path, Limits(), encoding, expected) as table:
-        proposal = _propose_prediction(table, target) if schema is None else propose_mapping(table, schema)
+        proposal = guide.propose(table, target, partial(_schema, kind))
     if table.source.size is not None:  # A pipe cannot be read again.
         _try(proposal, path, kind, encoding)
     return proposal
 
 
-def _propose_prediction(table: Table, target: str | None) -> Proposal:
-    goal = propose_target(table, target)
-    column = goal.settings["target"]
-    if column.lower() in _NOT_TARGETS:
-        goal.settings["target"] = "target"
-    declared = load_kind("predict")
-    schema = declared(declared.settings_type.model_validate(goal.settings)).schemas()[EVENTS]
-    proposal = propose_mapping(table, schema, reserved=[column, goal.settings["target"]])
-    if column != goal.settings["target"]:
-        proposal.map("target", [column], f"{column} is called target, since its own name has a meaning here.")
-    propose_ignored(table, column, proposal)
-    return Proposal(goal.settings | proposal.settings, goal.guesses + proposal.guesses)
+def _trial(kind: str, settings: Mapping[str, Any]) -> Settings:
+    """The template stands in for what is not proposed, as it will in the file."""
+    section = {"kind": kind, **(yaml.safe_load(template_of(load_kind(kind))) or {}), **settings}
+    return parse_settings({"pipelines": {"trial": section}}, Path())
+
+
+def _schema(kind: str, settings: Mapping[str, Any]) -> Schema:
+    return _trial(kind, settings).pipeline("trial").schemas[EVENTS]
 
 
 def _try(proposal: Proposal, path: str, kind: str, encoding: str | None) -> None:
-    section: dict[str, Any] = {"kind": kind, **proposal.settings}
-    settings = parse_settings({"pipelines": {"trial": section}}, Path())
+    settings = _trial(kind, proposal.settings)
     pipeline = settings.pipeline("trial")
     intake, now = Intake(pipeline, settings.node), time.time_ns() // 1_000_000
     times, faults = [], []
@@ -76,10 +88,7 @@ def _try(proposal: Proposal, path: str, kind: str, encoding: str | None) -> None
                     times.append(intake.admit(row.event, EVENTS, now).time)
             except InvalidEvent as error:
                 faults.append(f"line {row.line}, {error}")
-    gaps = [later - earlier for earlier, later in pairwise(sorted(set(times)))]
-    if kind == "words" and gaps and statistics.median(gaps) > _SPARSE_MILLISECONDS:
-        proposal.settings["period"] = "year"
-        proposal.guesses.append("A period is a year, since the documents' times lie months apart.")
+    pipeline.kind.guide.revise(proposal, times)
     proposal.guesses += [f"Warning: {warning}." for warning in file.warnings]
     verdict = f"{len(times):,} of the first {len(times) + len(faults):,} rows are accepted."
     proposal.guesses.append(f"{verdict} The first that is not: {faults[0]}." if faults else verdict)

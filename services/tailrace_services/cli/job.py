@@ -27,11 +27,12 @@ def job(
     config: common.Config = common.DEFAULT_CONFIG,
 ) -> None:
     """Run a batch method on a file or a topic. With no name, list the jobs."""
-    from tailrace.jobs.registry import JOBS, load_job
+    from tailrace.jobs.registry import job_summaries, load_job
 
     if not arguments:
-        width = max(map(len, JOBS))
-        print("\n".join(f"{name:<{width}}  {summary}" for name, summary in JOBS.items()))
+        jobs = job_summaries()
+        width = max(map(len, jobs))
+        print("\n".join(f"{name:<{width}}  {summary}" for name, summary in jobs.items()))
         print("\nFor a job's options and an example: tailrace job NAME --help")
         return
     name, *rest = arguments

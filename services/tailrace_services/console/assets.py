@@ -3,12 +3,26 @@
 import base64
 import hashlib
 import re
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from tailrace.sdk.kind import AnyKind
+
 STATIC = Path(__file__).resolve().with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def console_files(kinds: Mapping[str, type[AnyKind]]) -> dict[str, Path]:
+    """Give each file by its address under /console/, where a kind's own are in `kinds/NAME/`."""
+    folders = {"": STATIC} | {f"kinds/{name}/": kind.guide.console for name, kind in kinds.items()}
+    return {
+        prefix + path.relative_to(folder).as_posix(): path
+        for prefix, folder in folders.items()
+        if folder is not None
+        for path in folder.rglob("*.*")
+    }
 
 
 def source_hash(text: str) -> str:

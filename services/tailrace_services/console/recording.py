@@ -17,14 +17,6 @@ MOST_SAMPLES, MOST_ALERTS, MOST_REJECTIONS = 400, 1000, 100
 # A sample asks every model for its figures, so with `by` samples are further apart.
 _ROWS_PER_MODEL = 10
 
-_QUESTIONS: dict[str, dict[str, dict[str, int]]] = {
-    "recommend": {"tuning": {}},
-    "predict": {"models": {}, "tuning": {}},
-    "words": {"changes": {"n": 20}},
-    "experts": {"areas": {"depth": 1, "n": 24, "top": 3}},
-}
-"""For each kind, the handlers whose answers the report shows, with their arguments."""
-
 
 class _Sample(NamedTuple):
     rows: int
@@ -81,7 +73,7 @@ class Recording:
 
 
 def _answers(models: Models) -> Iterator[tuple[str, Any]]:
-    questions = _QUESTIONS.get(models.settings.kind, {})
+    questions = models.kind.guide.findings
     for route in models.kind.routes:
         if route.handler in questions:
             try:

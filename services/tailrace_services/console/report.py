@@ -1,5 +1,6 @@
 """Writes the page of `evaluate --report`: one file that holds the console's views, Plotly and the data."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any
 import jinja2
 import msgspec
 
-from tailrace_services.console.assets import PLOTLY, STATIC, policy, source_hash
+from tailrace.kinds import load_kind
+from tailrace_services.console.assets import PLOTLY, STATIC, console_files, policy, source_hash
 
 _TEMPLATE = Path(__file__).with_name("report.html")
 _STYLES = ("base.css", "parts.css", "views.css")
@@ -17,7 +19,10 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 
 def render_report(title: str, data: Mapping[str, Any]) -> str:
     styles = "".join((STATIC / "styles" / name).read_text("utf-8") for name in _STYLES)
-    plotly, script = PLOTLY.read_text("utf-8"), _joined(STATIC / "report.js", set())
+    files = console_files({data["kind"]: load_kind(data["kind"])})
+    own = f"kinds/{data['kind']}/report.js"
+    findings = own if own in files else "findings.js"
+    plotly, script = PLOTLY.read_text("utf-8"), _joined(findings, files) + _joined("report.js", files)
     template = jinja2.Environment(autoescape=True).from_string(_TEMPLATE.read_text("utf-8"))
     return template.render(
         title=title,
@@ -30,9 +35,9 @@ def render_report(title: str, data: Mapping[str, Any]) -> str:
     )
 
 
-def _joined(module: Path, included: set[Path]) -> str:
+def _joined(address: str, unused: dict[str, Path]) -> str:
     """Put each import's source in its place. The modules then share a scope, so their top-level names must differ."""
-    if module in included:
+    if address not in unused:
         return ""
-    included.add(module)
-    return _IMPORT.sub(lambda found: _joined((module.parent / found[1]).resolve(), included), module.read_text("utf-8"))
+    source = unused.pop(address).read_text("utf-8")
+    return _IMPORT.sub(lambda found: _joined(posixpath.normpath(f"{address}/../{found[1]}"), unused), source)

@@ -6,14 +6,15 @@ import time
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from tailrace.core.errors import NotFound
+from tailrace.sdk.kind import AnyKind
 from tailrace_services.api.access import Access
-from tailrace_services.console.assets import PLOTLY, STATIC, policy
+from tailrace_services.console.assets import PLOTLY, console_files, policy
 from tailrace_services.console.examples import Examples, find_examples
 from tailrace_services.console.history import COARSE_SPAN, FINE_SPAN, History, Timeline, keep_sampling
 from tailrace_services.node.node import Node
@@ -58,8 +59,13 @@ def console_page_routes(node: Node) -> APIRouter:
     """They need no key: the pages hold no data, and fetch it from /v1."""
     router = APIRouter(include_in_schema=False)
     keys = node.settings.node.api_keys
-    about: dict[str, str | bool] = {"version": version("tailrace"), "keys": bool(keys.read or keys.write)}
-    files = {path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*.*")} | {PLOTLY.name: PLOTLY}
+    kinds = {each.common.kind: type(each.kind) for each in node.settings.pipelines.values()}
+    files = console_files(kinds) | {PLOTLY.name: PLOTLY}
+    about = {
+        "version": version("tailrace"),
+        "keys": bool(keys.read or keys.write),
+        "kinds": {name: _describe(kind, f"kinds/{name}/page.js", files) for name, kind in kinds.items()},
+    }
     server = StaticFiles()
 
     def send(path: Path, request: Request) -> Response:
@@ -80,7 +86,7 @@ def console_page_routes(node: Node) -> APIRouter:
         return send(files["index.html"], request)
 
     @router.get("/console/about.json")
-    async def console_about() -> dict[str, str | bool]:
+    async def console_about() -> dict[str, Any]:
         return about
 
     @router.get("/console/{path:path}")
@@ -90,3 +96,12 @@ def console_page_routes(node: Node) -> APIRouter:
         return send(files[path], request)
 
     return router
+
+
+def _describe(kind: type[AnyKind], page: str, files: dict[str, Path]) -> dict[str, Any]:
+    routes = [
+        {key: getattr(route, key) for key in ("method", "path", "handler", "summary")}
+        | {"command": route.answer is None, "params": route.params.model_json_schema()}
+        for route in kind.routes
+    ]
+    return {"purpose": kind.guide.purpose, "page": page if page in files else None, "routes": routes}

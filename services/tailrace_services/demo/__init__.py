@@ -1,1 +1,1 @@
-"""`tailrace demo`: live pipelines on generated events. Each module named for a kind defines its `SCENE`."""
+"""`tailrace demo`: live pipelines on generated events, from the scenes that kinds bring."""

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
-import importlib.util
 import json
 import shlex
 import signal
@@ -19,13 +17,13 @@ import msgspec
 from tailrace.brokers.base import Broker
 from tailrace.core.errors import SettingsError
 from tailrace.core.records import Message
-from tailrace.kinds import kind_names
+from tailrace.kinds import usable_kinds
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.config.settings_file import parse_settings
 from tailrace.runtime.sending import Sender
 from tailrace.runtime.topics import open_broker, prepare_topics
-from tailrace_services.demo.scene import Request, Scene
+from tailrace.sdk.scene import Request, Scene
 from tailrace_services.node.node import Node
 from tailrace_services.node.server import serve
 
@@ -33,8 +31,7 @@ _TICK_SECONDS = 0.2
 
 
 def scenes() -> list[Scene]:
-    modules = (f"{__package__}.{kind}" for kind in kind_names())
-    return [importlib.import_module(name).SCENE for name in modules if importlib.util.find_spec(name)]
+    return [scene for kind in usable_kinds().values() if (scene := kind.guide.scene())]
 
 
 def run_demo(port: int) -> None:

@@ -12,9 +12,9 @@ class PluginError(TailraceError):
     """An installed plug-in cannot be used. The message names its package."""
 
 
-def plugin_names(group: str) -> list[str]:
-    """List a group, such as `tailrace.kinds`, and import nothing."""
-    return sorted(_offers(group))
+def plugin_names(group: str, package: str | None = None) -> list[str]:
+    """List a group, such as `tailrace.kinds`, or one package's part of it, and import nothing."""
+    return sorted(name for name, offers in _offers(group).items() if not package or package in map(_package, offers))
 
 
 def load_plugin(group: str, name: str, base: type | None = None) -> Any:
@@ -39,6 +39,13 @@ def find_plugin(group: str, name: str) -> EntryPoint:
         packages = " and ".join(sorted(map(_package, offers)))
         raise PluginError(f"The packages {packages} each have a {_noun(group)} called {name!r}. Uninstall one.")
     return entry
+
+
+def package_summary(group: str, name: str) -> str:
+    """Say where a plug-in comes from, without importing it."""
+    entry = _offers(group)[name][0]
+    summary = entry.dist and entry.dist.metadata["Summary"]
+    return f"From {_package(entry)}: {summary}" if summary else f"From {_package(entry)}"
 
 
 @cache

@@ -2,12 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -17,10 +16,10 @@ from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.files import describe_file, read_file
 from tailrace.jobs.options import InputOptions
-
-if TYPE_CHECKING:
-    from tailrace.runtime.config.pipeline import Pipeline
-    from tailrace.runtime.config.settings import Settings
+from tailrace.jobs.source import Source, Terminal
+from tailrace.jobs.topics import read_stream
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import Settings
 
 __all__ = ["Context", "Terminal"]
 
@@ -28,36 +27,14 @@ _Item = TypeVar("_Item")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
-class Terminal:
-    """How a job reaches its user. This one shows nothing and cannot ask."""
-
-    interactive = False
-
-    def say(self, message: str) -> None:
-        return
-
-    def ask(self, question: str) -> str | None:
-        """Return a line of input, or None once there is no more."""
-        return None
-
-    def progress(self, description: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
-        """Give a function that takes how much is done."""
-        return nullcontext(lambda _done: None)
-
-
-class Context:
-    """`input` is INPUT as it was typed. It is read when `data` is first used."""
+class Context(Source):
+    """INPUT is read when `data` is first used."""
 
     def __init__(
-        self, job: str, input: str, out: Path, reading: InputOptions, settings: "Settings | None", terminal: Terminal
+        self, job: str, input: str, out: Path, reading: InputOptions, settings: Settings | None, terminal: Terminal
     ) -> None:
-        self.input = input
-        self.reading = reading
+        super().__init__(input, reading, terminal)
         self.settings = settings
-        self.terminal = terminal
-        self.warnings: list[str] = []
-        self.sources: list[dict[str, Any]] = []
-        """What has been read."""
         self._job = job
         self._out = out
 
@@ -68,7 +45,7 @@ class Context:
         return bool(_TOPIC.fullmatch(self.input)) and self.input != "-" and (path.is_dir() or not path.exists())
 
     @property
-    def pipeline(self) -> "Pipeline | None":
+    def pipeline(self) -> Pipeline | None:
         """The pipeline that INPUT names."""
         return self.settings.pipelines.get(self.input) if self.settings is not None and self._is_stream else None
 
@@ -82,8 +59,6 @@ class Context:
 
     def _read_input(self) -> Data:
         if self.settings is not None and self._is_stream:
-            from tailrace.jobs.topics import read_stream
-
             return read_stream(self, self.settings)
         if self._is_stream:
             raise JobError(f"There is no file {self.input!r}. To read a pipeline or a topic, name the settings with -c")
@@ -105,12 +80,6 @@ class Context:
             for done, item in enumerate(items, 1):
                 yield item
                 show(done)
-
-    def warn(self, message: str) -> None:
-        """Tell the user now, and in the result."""
-        if message not in self.warnings:
-            self.warnings.append(message)
-            self.terminal.say(f"Warning: {message}")
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -1,16 +1,17 @@
 """Names every job, without importing any."""
 
-import importlib
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from tailrace.core.errors import NotFound, TailraceError
-from tailrace.core.settings import suggest
+from tailrace.core.errors import TailraceError
+from tailrace.core.plugins import find_plugin, load_plugin, package_summary, plugin_names
 
 if TYPE_CHECKING:
     from tailrace.jobs.job import Job
 
-__all__ = ["JOBS", "load_job"]
+__all__ = ["JOBS", "job_summaries", "load_job"]
+
+_GROUP = "tailrace.jobs"
 
 JOBS = {
     "rule-list": "Say in a few rules where an outcome is likely, or where a pipeline goes wrong",
@@ -36,13 +37,19 @@ JOBS = {
     "pair-subgroups": "Find the kinds of pairs that interact more than chance",
     "graph-regions": "Find connected regions of a graph with unusual counts",
 }
-"""The job `some-name` is `JOB` in `tailrace.jobs.methods.some_name`."""
+"""What Tailrace's own jobs do. A list that asked each job would take seconds to import."""
+
+
+def job_summaries() -> dict[str, str]:
+    """Another package's job is described by that package's summary."""
+    return JOBS | {name: package_summary(_GROUP, name) for name in plugin_names(_GROUP) if name not in JOBS}
 
 
 def load_job(name: str) -> "Job[Any]":
-    if name not in JOBS:
-        raise NotFound(f"There is no job {name[:100]!r}; {suggest(name[:100], JOBS)}")
+    find_plugin(_GROUP, name)  # A wrong name is refused before the slow imports.
     if not all(map(importlib.util.find_spec, ("pandas", "sklearn"))):
         raise TailraceError("Jobs need pandas and scikit-learn. Install them with: pip install 'tailrace[jobs]'")
-    job: Job[Any] = importlib.import_module(f"tailrace.jobs.methods.{name.replace('-', '_')}").JOB
+    from tailrace.jobs.job import Job
+
+    job: Job[Any] = load_plugin(_GROUP, name, Job)
     return job

@@ -13,10 +13,10 @@ from tailrace.core.inputs import Input
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import format_time
 from tailrace.formats.wire.records import Parsed, RecordReader
-from tailrace.jobs.context import Context
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.files import gather
+from tailrace.jobs.source import Source
 from tailrace.jobs.values import Values
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings, Settings
@@ -53,7 +53,7 @@ class _Intake(Intake):
 class Window:
     """The part of some topics that a job's options ask for. Times are the events' own, or else their records'."""
 
-    def __init__(self, context: Context, broker: Broker, node: NodeSettings) -> None:
+    def __init__(self, context: Source, broker: Broker, node: NodeSettings) -> None:
         self._context, self._broker, self._node = context, broker, node
         self._since, self._until = context.reading.since, context.reading.until
 
@@ -152,7 +152,7 @@ def place_of(record: Record | RecordAddress) -> str:
     return f"{record.topic}:{record.partition}:{record.offset}"
 
 
-def read_stream(context: Context, settings: Settings) -> Data:
+def read_stream(context: Source, settings: Settings) -> Data:
     """Read INPUT as a pipeline's events in its kind's own names, or else as a topic."""
     name = context.input
     owners = {each.input_topic: each for each in settings.pipelines.values()}
@@ -176,11 +176,12 @@ def read_stream(context: Context, settings: Settings) -> Data:
         raise JobError(f"{name} has no events{describe_range(context)}")
     context.sources[-1]["rows"] = len(places)
     values = Values(context.reading.model_copy(update={"time_format": None}))
-    ignored = pipeline.kind.settings.ignore if pipeline is not None and pipeline.common.kind == "predict" else []
+    supervision = pipeline and pipeline.kind.supervision()
+    ignored = supervision.ignored if supervision else ()
     return Data(name, raw, places, values, context.warn, not_features=["id", "time", *ignored])
 
 
-def describe_range(context: Context) -> str:
+def describe_range(context: Source) -> str:
     reading = context.reading
     bounds = ((" from", reading.since), (" before", reading.until))
     times = "".join(f"{word} {format_time(moment)}" for word, moment in bounds if moment is not None)

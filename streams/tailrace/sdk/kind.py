@@ -11,8 +11,10 @@ from typing import Any, ClassVar, Generic
 from tailrace.core.batches import each_or_none
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import Input
+from tailrace.sdk.guide import Guide
 from tailrace.sdk.model import EventT, KindSettings, Model, SettingsT
 from tailrace.sdk.routes import Answer, Route
+from tailrace.sdk.supervision import Supervision
 
 EVENTS = "events"
 """The stream that a pipeline's `inputs`, `send` and `POST /events` feed."""
@@ -28,9 +30,12 @@ class Kind(ABC, Generic[SettingsT, EventT]):
     """A `msgspec.Struct` or a tagged union of them. Journals store it, so it may only gain optional fields."""
     prediction_type: ClassVar[type[Answer]]
     """Describes `Prediction.fields`, for the published JSON Schema."""
-    routes: ClassVar[Sequence[Route]]
-    template: ClassVar[str]
-    """This kind's keys as commented YAML, not indented, for `tailrace init`."""
+    routes: ClassVar[Sequence[Route]] = ()
+    alert_types: ClassVar[Sequence[str]] = ()
+    """The types of its alerts, whose counters in `/metrics` then start at zero."""
+    template: ClassVar[str | None] = None
+    """This kind's keys as commented YAML, not indented, for `tailrace init`. Otherwise all of them are listed."""
+    guide: ClassVar[Guide] = Guide()
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -64,6 +69,10 @@ class Kind(ABC, Generic[SettingsT, EventT]):
 
     def follows(self, event: EventT) -> str | None:
         """Return the id that this event refers to, so that it finds its model without a `by` field."""
+        return None
+
+    def supervision(self) -> Supervision | None:
+        """If the kind predicts labels, tell jobs how to find its mistakes."""
         return None
 
     @abstractmethod

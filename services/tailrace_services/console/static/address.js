@@ -23,10 +23,3 @@ export function go(next) {
   if (next === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
   else location.hash = next;
 }
-
-/** Where an alert can be looked into. */
-export function alertLink({ pipeline, type, subject, details, by }) {
-  if (type === "semantic_change") return pipelineLink(pipeline, "try", { by, word: subject, period: details.period });
-  if (type === "expertise_shift") return pipelineLink(pipeline, "try", { by, author: subject });
-  return pipelineLink(pipeline);
-}

@@ -49,5 +49,7 @@ export function modelApi(name, by) {
   return {
     get: (path, params) => get(`pipelines/${name}/${path}`, { ...params, by }),
     post: (path, body) => post(`pipelines/${name}/${path}`, { by }, body),
+    delete: (path, params) =>
+      request(`v1/pipelines/${name}/${path}${queryString({ ...params, by })}`, { method: "DELETE" }),
   };
 }

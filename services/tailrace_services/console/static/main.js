@@ -2,6 +2,7 @@
 
 import { here } from "./address.js";
 import { about, apiKey, get } from "./api.js";
+import { loadKinds } from "./kinds.js";
 import { pageAt } from "./pages/index.js";
 import { signIn } from "./pages/sign-in.js";
 import { Shell } from "./shell.js";
@@ -46,6 +47,7 @@ async function start() {
     await signIn(readStatuses, node);
   }
   if (node.trouble) throw node.trouble;
+  await loadKinds(node);
   shell = new Shell(node);
   addEventListener("hashchange", route);
   route();

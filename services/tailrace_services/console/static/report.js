@@ -1,15 +1,11 @@
-// The page that `evaluate --report` writes.
+// The page that `evaluate --report` writes. The module that gives `findingCards` is put before this one.
 
 import { h, morph } from "./dom.js";
 import { count, figure, plural, sentence } from "./format.js";
 import { measures, metricLabel, metricMeaning, metricValue } from "./metrics.js";
 import { alertList } from "./views/alerts.js";
-import { areaGrid } from "./views/areas.js";
-import { changeList } from "./views/changes.js";
-import { modelTable } from "./views/models.js";
 import { card, countsCard, empty, heading, table, tile, tiles } from "./views/parts.js";
 import { qualityChart, trendChart } from "./views/trends.js";
-import { tuningCard } from "./views/tuning.js";
 
 const ALERTS_UNFOLDED = 10;
 const ROW_SCALE = { fixedrange: false, hoverformat: ",", title: { text: "Rows read", font: { size: 12 } } };
@@ -48,16 +44,6 @@ function trendCards({ rows, metrics, sizes, alerts }) {
   return card({ title }, trendChart(title, [{ label: title, y }], series, "large"));
 }
 
-function answerCards({ models, tuning, changes, areas }) {
-  return [
-    models && card({ title: "Models and baselines" }, modelTable(models)),
-    tuning?.tuned && tuningCard(tuning),
-    changes &&
-      card({ title: `Changed most in ${changes.period}`, note: "The last period, by score." }, changeList(changes)),
-    areas && card({ title: "Areas", note: "The largest on the top level." }, areaGrid(areas.areas)),
-  ];
-}
-
 function alertsCard(alerts, total) {
   const list = (some) => alertList(some, (alert) => `row ${count(rowOf(alert))}`);
   const folded = alerts.slice(ALERTS_UNFOLDED);
@@ -90,7 +76,7 @@ function reportPage({ pipeline, kind, file, version, result, findings }) {
     ),
     trendCards(findings),
     alertsCard(findings.alerts, alerts),
-    answerCards(findings.answers),
+    findingCards(findings.answers),
     rejectionsCard(findings.rejections, result.rejected),
     h(".columns", countsCard("State", result.sizes), countsCard("Counts", result.counts)),
   ];

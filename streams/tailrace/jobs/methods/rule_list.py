@@ -21,7 +21,6 @@ from tailrace.jobs.options import FeatureOptions
 from tailrace.jobs.result import Headline, Result
 from tailrace.jobs.tabular import class_labels, feature_table
 from tailrace.jobs.validation import AUC, cross_validate, make_folds
-from tailrace.kinds.predict.events import category
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.rule_list import Item, RuleListClassifier
 from tailrace.offline.saved import SavedModel
@@ -110,14 +109,14 @@ def _table(context: Context, options: Options, target: str) -> _Question:
 
 def _mistakes(context: Context, options: Options) -> _Question:
     pipeline = context.pipeline
-    if context.settings is None or pipeline is None or pipeline.common.kind != "predict":
+    if context.settings is None or pipeline is None or (supervision := pipeline.kind.supervision()) is None:
         raise JobError(f"{context.data.name} is no predict pipeline, so name its column of outcomes with --target")
-    outcomes = read_outcomes(context, context.settings, pipeline)
+    outcomes = read_outcomes(context, context.settings, pipeline, supervision)
     outcomes.features.require_rows(_LEAST_ROWS, "a search among its labelled predictions")
     errors = None
-    if pipeline.kind.settings.classify:
+    if class_of := supervision.class_of:
         pairs = zip(outcomes.predictions, outcomes.targets, strict=True)
-        wrong, outcome = np.array([category(said) != category(true) for said, true in pairs]), "is wrong"
+        wrong, outcome = np.array([class_of(said) != class_of(true) for said, true in pairs]), "is wrong"
     else:
         errors = np.array(outcomes.predictions, float) - np.array(outcomes.targets, float)
         # The median stays put while a fault touches less than half of the events.

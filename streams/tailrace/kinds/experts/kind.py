@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from tailrace.core.fields import Fields, Schema, to_id
 from tailrace.kinds.experts.events import SCHEMA, Event, Published, Withdrawn, parse_publication
+from tailrace.kinds.experts.guide import ExpertsGuide
 from tailrace.kinds.experts.routes import ROUTES, Placement
 from tailrace.kinds.experts.settings import ExpertsSettings
 from tailrace.sdk.kind import EVENTS, Kind
@@ -23,7 +24,9 @@ class ExpertsKind(Kind[ExpertsSettings, Event]):
     event_type = Event
     prediction_type = Placement
     routes = ROUTES
+    alert_types = ("expertise_shift",)
     template = _TEMPLATE
+    guide = ExpertsGuide()
 
     def schemas(self) -> Mapping[str, Schema]:
         return {EVENTS: SCHEMA}

@@ -6,11 +6,14 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, FieldType, Schema, to_id
 from tailrace.core.inputs import Input
 from tailrace.kinds.predict import answers
-from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion
+from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion, category
+from tailrace.kinds.predict.guide import PredictGuide
+from tailrace.kinds.predict.outcomes import join
 from tailrace.kinds.predict.settings import ID, PredictSettings
 from tailrace.sdk.kind import COMMANDS, EVENTS, Kind
 from tailrace.sdk.model import Model
 from tailrace.sdk.routes import Route
+from tailrace.sdk.supervision import Supervision
 
 LABELS = "labels"
 
@@ -36,7 +39,9 @@ class Predict(Kind[PredictSettings, Event]):
     settings_type = PredictSettings
     event_type = Event
     prediction_type = answers.Predicted
+    alert_types = ("performance_drift", "feature_drift", "diverged")
     template = _TEMPLATE
+    guide = PredictGuide()
     routes = (
         Route("POST", "/predict", "predict", answers.PredictParams, answers.Predicted, "Predict without learning"),
         Route("GET", "/tuning", "tuning", answers.TuningParams, answers.Tuning, "Show the search for settings"),
@@ -92,6 +97,10 @@ class Predict(Kind[PredictSettings, Event]):
 
     def follows(self, event: Event) -> str | None:
         return event.id if isinstance(event, Label) else None
+
+    def supervision(self) -> Supervision:
+        settings = self.settings
+        return Supervision(settings.labels.wait, settings.ignore, category if settings.classify else None, join)
 
     def build(self) -> Model[PredictSettings, Event]:
         from tailrace.kinds.predict.model import PredictModel

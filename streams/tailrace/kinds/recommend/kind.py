@@ -16,6 +16,7 @@ from tailrace.kinds.recommend.events import (
     parse_interactions,
     parse_listing,
 )
+from tailrace.kinds.recommend.guide import RecommendGuide
 from tailrace.kinds.recommend.routes import ROUTES, UserItems
 from tailrace.kinds.recommend.settings import RecommendSettings
 from tailrace.sdk.kind import EVENTS, Kind
@@ -37,7 +38,9 @@ class RecommendKind(Kind[RecommendSettings, Event]):
     event_type = Event
     prediction_type = UserItems
     routes = ROUTES
+    alert_types = ("performance_drift", "feature_drift")
     template = _TEMPLATE
+    guide = RecommendGuide()
 
     def schemas(self) -> Mapping[str, Schema]:
         return {EVENTS: INTERACTION_SCHEMA, CATALOG: LISTING_SCHEMA}

@@ -7,6 +7,7 @@ import msgspec
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, Schema, wrong_type
 from tailrace.kinds.words.api import ROUTES, PeriodClosed
+from tailrace.kinds.words.guide import WordsGuide
 from tailrace.kinds.words.settings import TEMPLATE, WordsSettings
 from tailrace.sdk.kind import EVENTS, Kind
 from tailrace.sdk.model import Model
@@ -25,7 +26,9 @@ class Words(Kind[WordsSettings, Document]):
     event_type = Document
     prediction_type = PeriodClosed
     routes = ROUTES
+    alert_types = ("semantic_change",)
     template = TEMPLATE
+    guide = WordsGuide()
 
     def schemas(self) -> Mapping[str, Schema]:
         names = self.settings.text

@@ -1,9 +1,10 @@
 // The alert feed, of one pipeline or of all.
 
-import { alertLink, pipelineLink, withParams } from "../address.js";
+import { pipelineLink, withParams } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { ago, count, moment, sentence } from "../format.js";
+import { alertLink } from "../kinds.js";
 import { alertList } from "../views/alerts.js";
 import { card, chip, empty } from "../views/parts.js";
 

@@ -2,6 +2,7 @@
 
 import { pipelineLink } from "../address.js";
 import { h } from "../dom.js";
+import { kindOf } from "../kinds.js";
 import { healthBadge } from "../views/health.js";
 import { choices, heading } from "../views/parts.js";
 import { alertsPage } from "./alerts.js";
@@ -15,19 +16,14 @@ const TABS = new Map([
   ["alerts", ["Alerts", alertsPage]],
   ["dead-letters", ["Dead letters", deadLettersPage]],
 ]);
-const PURPOSES = {
-  recommend: "Recommends items to users",
-  predict: "Predicts a target from each event",
-  words: "Follows the meaning of words",
-  experts: "Finds who knows about what",
-};
 
 export function pipelinePage(visit, name, tab) {
   if (!TABS.has(tab)) return null;
   const [label, page] = TABS.get(tab);
   const head = visit.live(() => {
     const status = visit.status(name);
-    const purpose = (PURPOSES[status.kind] ?? status.kind) + (status.by ? `, with a model for each ${status.by}` : "");
+    const purpose =
+      (kindOf(name).purpose ?? `Of the kind ${status.kind}`) + (status.by ? `, with a model for each ${status.by}` : "");
     return [heading(name, `${purpose}.`, healthBadge(status)), status.problem && h("p.notice.bad", status.problem)];
   }, 1);
   const tabs = [...TABS].map(([key, [text]]) => [text, pipelineLink(name, key), key === tab]);

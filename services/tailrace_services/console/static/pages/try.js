@@ -3,14 +3,11 @@
 import { here, link } from "../address.js";
 import { modelApi } from "../api.js";
 import { h } from "../dom.js";
+import { kindOf } from "../kinds.js";
 import { lookUp } from "../views/forms.js";
 import { empty, loading, problem } from "../views/parts.js";
-import { expertsPage } from "./experts.js";
-import { predictPage } from "./predict.js";
-import { recommendPage } from "./recommend.js";
-import { wordsPage } from "./words.js";
+import { routesPage } from "./routes.js";
 
-const KINDS = { recommend: recommendPage, predict: predictPage, words: wordsPage, experts: expertsPage };
 const VALUES_OFFERED = 12;
 const RETRY_MS = 2000;
 
@@ -31,8 +28,7 @@ export function tryPage(visit, name) {
   return holder;
 }
 
-function obstacle({ name, kind, state, events }) {
-  if (!(kind in KINDS)) return empty(`The console has no page for ${kind} pipelines`);
+function obstacle({ name, state, events }) {
   if (state === "restoring") return empty("The model is being restored", "This page opens when it is ready.");
   if (state === "idle") return empty("Another node holds this model", "Ask one whose role is all or serve.");
   if (!events)
@@ -41,16 +37,19 @@ function obstacle({ name, kind, state, events }) {
 }
 
 async function content(visit, name) {
-  const { kind, by: field } = visit.status(name);
+  const { by: field } = visit.status(name);
   const values = field ? (await modelApi(name).get("examples")).by : [];
   visit.assume({ by: values[0] });
   const by = field ? visit.params.by : undefined;
   const api = modelApi(name, by);
   const examples = await api.get("examples");
   if (visit.ended) return [];
-  const page =
-    field && !by ? empty(`Name a ${field} to ask its model`) : await KINDS[kind](visit, { name, api, examples });
-  return [field && chooser(visit, field, values), page];
+  const { page = routesPage, failure } = kindOf(name);
+  return [
+    failure && problem(new Error(`This kind's own page does not load: ${failure.message}`)),
+    field && chooser(visit, field, values),
+    field && !by ? empty(`Name a ${field} to ask its model`) : await page(visit, { name, api, examples }),
+  ];
 }
 
 function chooser(visit, field, values) {

@@ -4,14 +4,14 @@ import { h } from "../dom.js";
 import { sentence } from "../format.js";
 import { badge, linked } from "./parts.js";
 
-const ALERT_TONES = { halted: "bad", diverged: "bad", semantic_change: "info", expertise_shift: "info" };
+const toneOf = (type) => (["halted", "diverged"].includes(type) ? "bad" : type.endsWith("_drift") ? "warn" : "info");
 
 /** `where(alert)` says when and where it was raised, and `hrefOf(alert)` where to look into it. */
 export function alertList(alerts, where, hrefOf) {
   const item = (alert) =>
     h(
       "li",
-      badge(sentence(alert.type), ALERT_TONES[alert.type] ?? "warn"),
+      badge(sentence(alert.type), toneOf(alert.type)),
       h("div", h("strong", linked(hrefOf?.(alert), alert.subject)), h("p", alert.message)),
       h(".note", alert.by != null && [h("bdi", alert.by), " · "], where(alert)),
     );

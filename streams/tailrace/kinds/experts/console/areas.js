@@ -1,8 +1,8 @@
 // Areas of expertise, each with its leading people and keywords.
 
-import { h } from "../dom.js";
-import { plural } from "../format.js";
-import { bar, chip, empty, linked } from "./parts.js";
+import { h } from "../../dom.js";
+import { plural } from "../../format.js";
+import { bar, chip, empty, linked } from "../../views/parts.js";
 
 export function areaGrid(areas, areaHref, authorHref) {
   if (!areas.length) return empty("No smaller areas", "Nothing is divided further here.");

@@ -1,14 +1,14 @@
 // Follow a word: its neighbours and its stability, period by period, beside the words that changed most.
 
-import { withParams } from "../address.js";
-import { get } from "../api.js";
-import { axis, chart, literal } from "../chart.js";
-import { h } from "../dom.js";
-import { figure, plural } from "../format.js";
-import { changeList } from "../views/changes.js";
-import { lookUp, select } from "../views/forms.js";
-import { card, empty } from "../views/parts.js";
-import { spikes } from "../views/trends.js";
+import { withParams } from "../../address.js";
+import { get } from "../../api.js";
+import { axis, chart, literal } from "../../chart.js";
+import { h } from "../../dom.js";
+import { figure, plural } from "../../format.js";
+import { changeList } from "./changes.js";
+import { lookUp, select } from "../../views/forms.js";
+import { card, empty } from "../../views/parts.js";
+import { spikes } from "../../views/trends.js";
 
 const PERIODS_SHOWN = 5;
 const NEIGHBOURS_SHOWN = 8;
@@ -17,7 +17,10 @@ const NEIGHBOURS = 20;
 const CHANGES = 12;
 const USES_FOR_A_VECTOR = 5;
 
-export async function wordsPage(visit, { name, api, examples }) {
+export const alertParams = ({ type, subject, details }) =>
+  type === "semantic_change" && { word: subject, period: details.period };
+
+export async function page(visit, { name, api, examples }) {
   const { alerts } = await get("alerts", { pipeline: name, limit: 100 });
   const changed = alerts.filter(
     (alert) => alert.type === "semantic_change" && (alert.by ?? undefined) === visit.params.by,

@@ -1,8 +1,8 @@
 // The words whose use changed most in a period.
 
-import { h } from "../dom.js";
-import { figure, plural } from "../format.js";
-import { badge, bar, empty, linked } from "./parts.js";
+import { h } from "../../dom.js";
+import { figure, plural } from "../../format.js";
+import { badge, bar, empty, linked } from "../../views/parts.js";
 
 const CONTEXTS_SHOWN = 4;
 

@@ -14,8 +14,6 @@ from tailrace.formats.files.proposal import Proposal, columns_of
 from tailrace.formats.files.tables import Table
 from tailrace.formats.files.time_formats import holds_dates
 
-__all__ = ["propose_ignored", "propose_target"]
-
 _TARGET_NAMES = ("target", "label", "class", "outcome", "y")
 _MOST_CLASSES = 10
 _TELLING_ROWS = 20

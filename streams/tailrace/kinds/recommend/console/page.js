@@ -1,11 +1,11 @@
 // Try a recommender: a user's list, and the items like one.
 
-import { withParams } from "../address.js";
-import { h } from "../dom.js";
-import { figure } from "../format.js";
-import { lookUp } from "../views/forms.js";
-import { badge, bar, card, empty } from "../views/parts.js";
-import { tuningCard } from "../views/tuning.js";
+import { withParams } from "../../address.js";
+import { h } from "../../dom.js";
+import { figure } from "../../format.js";
+import { lookUp } from "../../views/forms.js";
+import { badge, bar, card, empty } from "../../views/parts.js";
+import { tuningCard } from "../../views/tuning.js";
 
 const LENGTH = 10;
 const SOURCES = {
@@ -14,7 +14,7 @@ const SOURCES = {
   popular: ["By popularity", "warn"],
 };
 
-export function recommendPage(visit, { name, api, examples }) {
+export function page(visit, { name, api, examples }) {
   visit.assume({ user: examples.users[0], item: examples.items[0] });
   const similar = ({ item }) => (item ? api.get("similar", { item, n: LENGTH }).then(itemList) : empty("Name an item"));
   return [

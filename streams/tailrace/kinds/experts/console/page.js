@@ -1,11 +1,11 @@
 // Search for experts, see a person's profile, and browse the areas.
 
-import { withParams } from "../address.js";
-import { h } from "../dom.js";
-import { percent, plural } from "../format.js";
-import { areaGrid } from "../views/areas.js";
-import { lookUp } from "../views/forms.js";
-import { bar, card, empty } from "../views/parts.js";
+import { withParams } from "../../address.js";
+import { h } from "../../dom.js";
+import { percent, plural } from "../../format.js";
+import { areaGrid } from "./areas.js";
+import { lookUp } from "../../views/forms.js";
+import { bar, card, empty } from "../../views/parts.js";
 
 const EXPERTS = 5;
 const AREAS_A_LEVEL = 4;
@@ -14,7 +14,9 @@ const AREAS = 24;
 const authorHref = (author) => withParams({ author });
 const areaHref = (area) => withParams({ area: area.path });
 
-export function expertsPage(visit, { api, examples }) {
+export const alertParams = ({ type, subject }) => type === "expertise_shift" && { author: subject };
+
+export function page(visit, { api, examples }) {
   visit.assume({ text: examples.keywords[0], author: examples.authors[0] });
   const search = ({ text }) =>
     text?.trim() ? api.post("experts", { text, n: EXPERTS, evidence: 2 }).then(expertList) : empty("Name a subject");

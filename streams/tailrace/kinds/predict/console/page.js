@@ -1,18 +1,18 @@
 // Try a predictor, compare it with its challengers, and see how it was tuned.
 
-import { go, withParams } from "../address.js";
-import { h, morph } from "../dom.js";
-import { figure, percent } from "../format.js";
-import { field, form } from "../views/forms.js";
-import { modelTable } from "../views/models.js";
-import { bar, card, empty, problem } from "../views/parts.js";
-import { tuningCard } from "../views/tuning.js";
+import { go, withParams } from "../../address.js";
+import { h, morph } from "../../dom.js";
+import { figure, percent } from "../../format.js";
+import { field, form } from "../../views/forms.js";
+import { modelTable } from "./models.js";
+import { bar, card, empty, problem } from "../../views/parts.js";
+import { tuningCard } from "../../views/tuning.js";
 
 const MOST_FIELDS = 24;
 const LONGEST_LINK = 4000;
 const CLASSES_SHOWN = 8;
 
-export function predictPage(visit, { api, examples }) {
+export function page(visit, { api, examples }) {
   const asked = { features: examples.features.at(-1) ?? {} };
   const editor = featureEditor(visit, asked, examples.features);
   return [

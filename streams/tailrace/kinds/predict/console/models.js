@@ -1,9 +1,9 @@
 // A `predict` pipeline's live model beside its challengers and baselines.
 
-import { h } from "../dom.js";
-import { count, sentence } from "../format.js";
-import { metricLabel, metricValue } from "../metrics.js";
-import { badge, table } from "./parts.js";
+import { h } from "../../dom.js";
+import { count, sentence } from "../../format.js";
+import { metricLabel, metricValue } from "../../metrics.js";
+import { badge, table } from "../../views/parts.js";
 
 const ROLE_TONES = { live: "good", challenger: "info", baseline: "neutral" };
 

@@ -1,0 +1,28 @@
+"""How `experts` presents itself."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from tailrace.kinds.experts.events import Event, Published, Withdrawn
+from tailrace.kinds.experts.scene import SCENE
+from tailrace.sdk.guide import Guide, commonest
+from tailrace.sdk.scene import Scene
+
+
+class ExpertsGuide(Guide):
+    purpose = "Finds who knows about what"
+    pipeline = "papers"
+    console = Path(__file__).with_name("console")
+    findings: ClassVar = {"areas": {"depth": 1, "n": 24, "top": 3}}
+
+    def examples(self, events: Sequence[Event]) -> Mapping[str, Sequence[str]]:
+        withdrawn = {event.id for event in events if isinstance(event, Withdrawn)}
+        kept = [event for event in events if isinstance(event, Published) and event.id not in withdrawn]
+        return {
+            "authors": commonest(author for event in kept for author in event.authors),
+            "keywords": commonest(keyword for event in kept for keyword in event.keywords),
+        }
+
+    def scene(self) -> Scene:
+        return SCENE

@@ -1,0 +1,10 @@
+// The models and the tuner's path, in the report of `evaluate`.
+
+import { card } from "../../views/parts.js";
+import { tuningCard } from "../../views/tuning.js";
+import { modelTable } from "./models.js";
+
+export const findingCards = ({ models, tuning }) => [
+  models && card({ title: "Models and baselines" }, modelTable(models)),
+  tuning?.tuned && tuningCard(tuning),
+];

@@ -1,0 +1,58 @@
+"""Delivery times, known only once the courier arrives, and storms that slow everyone down."""
+
+import itertools
+import random
+from collections import deque
+from collections.abc import Iterator
+
+from tailrace.core.fields import Fields
+from tailrace.sdk.scene import Request, Scene
+
+_MINUTES_PER_KM = {"bicycle": 4.0, "scooter": 2.5, "van": 3.0}
+_ON_THE_ROAD = 20
+_CALM_ORDERS, _STORM_ORDERS = 1400, 1200
+
+
+def _orders() -> Iterator[Fields]:
+    draw = random.Random(7)
+    arrivals: deque[Fields] = deque()
+    for number in itertools.count():
+        storm = number % (_CALM_ORDERS + _STORM_ORDERS) >= _CALM_ORDERS
+        vehicle, distance = draw.choice(list(_MINUTES_PER_KM)), round(draw.uniform(0.5, 8), 1)
+        items, rush_hour = draw.randint(1, 6), draw.random() < 0.3
+        wind = round(abs(draw.gauss(55 if storm else 12, 6)))
+        minutes = 6 + items + distance * _MINUTES_PER_KM[vehicle] * (1.4 if rush_hour else 1.0) + draw.gauss(0, 1)
+        if storm:
+            minutes += draw.expovariate(1 / 10)
+        order = f"order-{number}"
+        yield {
+            "id": order,
+            "vehicle": vehicle,
+            "distance_km": distance,
+            "items": items,
+            "rush_hour": rush_hour,
+            "wind_kmh": wind,
+        }
+        arrivals.append({"id": order, "minutes": round(minutes, 1)})
+        if len(arrivals) > _ON_THE_ROAD:
+            yield arrivals.popleft()
+
+
+SCENE = Scene(
+    pipeline="deliveries",
+    settings={
+        "kind": "predict",
+        "task": "regression",
+        "target": "minutes",
+        "challengers": {"tree": {"model": {"tree.HoeffdingTreeRegressor": {"leaf_prediction": "mean"}}}},
+    },
+    about="Orders are sent out, and their delivery times follow twenty orders later; now and then a storm blows in.",
+    events=_orders,
+    warm_up=2400,
+    per_second=40,
+    requests=[
+        Request("/predict", {"vehicle": "bicycle", "distance_km": 3.5, "items": 2, "rush_hour": True, "wind_kmh": 10}),
+        Request("/models"),
+        Request("/tuning"),
+    ],
+)

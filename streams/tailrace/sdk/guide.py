@@ -1,0 +1,50 @@
+"""How a kind presents itself in `init`, the console, the report of `evaluate` and the demo."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tailrace.core.fields import Schema
+from tailrace.formats.files.proposal import Proposal, propose_mapping
+from tailrace.formats.files.tables import Table
+from tailrace.sdk.scene import Scene
+
+MOST_EXAMPLES = 8
+
+SchemaFor = Callable[[Mapping[str, Any]], Schema]
+"""Gives the schema of a kind's events under these settings."""
+
+
+class Guide:
+    """Every part is optional, and none affects what is learned."""
+
+    purpose: ClassVar[str | None] = None
+    """What a pipeline does, for the console's heading, as in "Recommends items to users"."""
+    pipeline: ClassVar[str | None] = None
+    """What `init` calls a new pipeline."""
+    takes_target: ClassVar[bool] = False
+    """Whether `propose` has a use for `init --target`."""
+    console: ClassVar[Path | None] = None
+    """A folder of JavaScript modules, in which `page.js` is the console's page and `report.js` shows `findings`."""
+    findings: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """The handlers whose answers the report of `evaluate` shows, each with its arguments."""
+
+    def propose(self, table: Table, target: str | None, schema_for: SchemaFor) -> Proposal:
+        """Guess settings from a file's first rows, for `init --from`."""
+        return propose_mapping(table, schema_for({}))
+
+    def revise(self, proposal: Proposal, times: Sequence[int]) -> None:
+        """Change the proposal in view of the times of the rows that it accepts."""
+
+    def examples(self, events: Sequence[Any]) -> Mapping[str, Sequence[Any]]:
+        """Pick things to ask about from the latest events, oldest first, as JSON values."""
+        return {}
+
+    def scene(self) -> Scene | None:
+        """Return a pipeline for `tailrace demo` to play."""
+        return None
+
+
+def commonest(values: Iterable[str], most: int = MOST_EXAMPLES) -> list[str]:
+    return [value for value, _ in Counter(values).most_common(most)]
