@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from tailrace.core.pickled import hash_of_pickles
+
 State = dict[str, Any]
 """Dicts, lists, text, 64-bit integers, floats, booleans, None, bytes and numeric NumPy arrays.
 
 Tuples come back from a snapshot as lists, and dicts keep their order. Two models that learned the same events
 give equal states, whether or not one was restored on the way: leave out spare capacity and caches. `bytes`
-are for what only pickle can hold; since equal objects can pickle differently, they are not compared.
+that are a pickle (protocol 4 or 5) are compared by what they hold, and other bytes as they are.
 """
 
 
@@ -37,7 +39,9 @@ def digest(state: State) -> str:
             hasher.update(b"[%d" % len(value))
             for item in value:
                 feed(item)
-        elif not isinstance(value, bytes):
+        elif isinstance(value, bytes):
+            hasher.update(msgspec.msgpack.encode(hash_of_pickles(value) or value))
+        else:
             hasher.update(msgspec.msgpack.encode(value))
 
     feed(state)

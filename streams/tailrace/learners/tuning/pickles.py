@@ -40,17 +40,27 @@ class _Pickler(pickle.Pickler):
         kind: Any = type(part)
         if kind is _Filling:
             return operator.getitem, ([part.part], 0), part.state
+        if kind is np.ndarray and not part.flags.forc:  # A strided view pickles unlike its own restored copy.
+            return part.copy().__reduce_ex__(_PROTOCOL)
         if kind.__module__.startswith(("builtins", "numpy")) or isinstance(part, type):
             return NotImplemented
         self.parts += 1 + sum(map(_entries, getattr(part, "__dict__", {}).values()))
         if kind in self.wanted:
             self.found.append(part)
+        if kind is collections.defaultdict and part and _makes_statistics(factory := part.default_factory):
+            # A query leaves blank entries in a scaler. Given a sample, the digest can overlook them.
+            return operator.getitem, ([kind(factory), factory()], 0), None, None, iter(part.items())
         if kind.__module__.startswith("river.tree.") and kind.__hash__ in (None, object.__hash__):
             make, arguments, *rest = part.__reduce_ex__(_PROTOCOL)
             if make is copyreg.__newobj__ and rest[0] is not None and not any(rest[1:]):  # type: ignore[attr-defined]
                 self.unfilled.append(_Filling(part, rest[0]))
                 return make, arguments
         return NotImplemented
+
+
+def _makes_statistics(factory: object) -> bool:
+    made = getattr(factory, "func", factory)
+    return isinstance(made, type) and made.__module__.startswith("river.stats.")
 
 
 def _entries(value: object) -> int:
