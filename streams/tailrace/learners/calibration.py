@@ -1,6 +1,7 @@
 """Corrects a classifier's probabilities, so that what it calls 70% likely happens 70% of the time."""
 
 import math
+import operator
 
 from tailrace.learners.plain import Plain
 
@@ -13,9 +14,9 @@ FLATTEST = 0.02
 
 
 class Calibrator(Plain):
-    """Raises the probabilities to one power, and shifts each class's logarithm: Platt scaling, for any number of classes.
+    """Platt scaling for any number of classes: raises the probabilities to one power, and shifts their logarithms.
 
-    Each parameter takes a Newton step on the log loss, with a curvature that is summed over the latest labels.
+    Each label brings a Newton step on the log loss, with a curvature that is summed over the latest labels.
 
     >>> calibrator = Calibrator()
     >>> for index in range(2000):
@@ -29,6 +30,8 @@ class Calibrator(Plain):
         self.power_curvature = 0.0
         self.shifts: list[float] = []
         self.curvatures: list[float] = []
+        self.couplings: list[float] = []
+        """How far each class's shift does what the power does."""
 
     def apply(self, probabilities: list[float]) -> list[float]:
         return self._calibrated(_logarithms(probabilities))
@@ -37,20 +40,30 @@ class Calibrator(Plain):
         """Take the raw probabilities as they were predicted. A class that was unknown then teaches nothing."""
         if true_index >= len(probabilities):
             return
-        if (new := len(probabilities) - len(self.shifts)) > 0:
-            self.shifts, self.curvatures = self.shifts + [0.0] * new, self.curvatures + [0.0] * new
+        shifts, curvatures, couplings = self.shifts, self.curvatures, self.couplings
+        while len(shifts) < len(probabilities):
+            for each in (shifts, curvatures, couplings):
+                each.append(0.0)
         logarithms = _logarithms(probabilities)
-        shifts, curvatures, mean, square = self.shifts, self.curvatures, 0.0, 0.0
-        for index, share in enumerate(self._calibrated(logarithms)):
-            mean += share * logarithms[index]
-            square += share * logarithms[index] ** 2
+        shares = self._calibrated(logarithms)
+        mean = sum(map(operator.mul, shares, logarithms))
+        slope = logarithms[true_index] - mean
+        # A model that is sure and wrong has no curvature to speak of, so the squared slope counts too.
+        self.power_curvature = KEEP * self.power_curvature + 0.25 * slope * slope
+        explained = 0.0
+        for index, share in enumerate(shares):
+            gap = logarithms[index] - mean
+            self.power_curvature += share * gap * gap
             # Twice the curvature, since raising one class's shift and lowering another's do the same.
             curvatures[index] = KEEP * curvatures[index] + 2.0 * share * (1.0 - share)
-            shifts[index] += ((index == true_index) - share) / (PRIOR + curvatures[index])
-        slope = logarithms[true_index] - mean
-        # A model that is sure and wrong has no curvature to speak of, so the squared slope counts for half.
-        self.power_curvature = KEEP * self.power_curvature + 0.5 * (square - mean * mean + slope * slope)
-        self.power = max(self.power + slope / (PRIOR + self.power_curvature), FLATTEST)
+            couplings[index] = KEEP * couplings[index] + share * gap
+            ratio = couplings[index] / (PRIOR + curvatures[index])
+            slope -= ratio * ((index == true_index) - share)
+            explained += ratio * couplings[index]
+        step = max(slope / (PRIOR + max(self.power_curvature - explained, 0.0)), FLATTEST - self.power)
+        self.power += step
+        for index, share in enumerate(shares):
+            shifts[index] += ((index == true_index) - share - couplings[index] * step) / (PRIOR + curvatures[index])
 
     def _calibrated(self, logarithms: list[float]) -> list[float]:
         power, shifts = self.power, self.shifts + [0.0] * (len(logarithms) - len(self.shifts))
