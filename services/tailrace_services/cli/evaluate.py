@@ -18,7 +18,6 @@ from tailrace_services.environment import DETERMINISTIC, allow_imports_from
 
 if TYPE_CHECKING:
     from tailrace.runtime.config.pipeline import Pipeline
-    from tailrace.runtime.engine.processor import Processor
 
 
 def evaluate(
@@ -32,25 +31,32 @@ def evaluate(
         Path | None, typer.Option("--report", metavar="F.html", help="Write a self-contained page of charts here.")
     ] = None,
     encoding: Encoding = None,
+    label_time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Learn each label at the time in this column.")
+    ] = None,
+    label_delay: Annotated[
+        str | None, typer.Option(metavar="DELAY", help="Learn each label this much later, such as 14d or 48rows.")
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Take the labels from this file, matched to rows by id.")
+    ] = None,
 ) -> None:
     """Print a pipeline's quality on a file. It needs no broker, and stores no state."""
     _become_deterministic()
     from tailrace.core.records import Message
-    from tailrace.formats.files.events import EventFile
-    from tailrace.runtime.engine.evaluation import Evaluation
-    from tailrace.sdk.kind import EVENTS
+    from tailrace.runtime.engine.evaluating import open_evaluation
+    from tailrace.runtime.engine.labelled_rows import Lateness
     from tailrace_services.console.recording import Recording
 
     settings = common.load(config)
     pipeline = common.choose(settings, name)
     allow_imports_from(settings.folder)
     outputs = {pipeline.predictions_topic: predictions, pipeline.alerts_topic: alerts}
-    _check_outputs({"--predictions": predictions, "--alerts": alerts, "--report": page}, Path(path), config)
+    lateness = Lateness.of(label_time, label_delay, labels)
+    inputs = {"the input": path, "the labels": labels, "the settings": config}
+    _check_outputs({"--predictions": predictions, "--alerts": alerts, "--report": page}, inputs)
     rejections, recording = Rejections(path), Recording()
     with ExitStack() as stack:
-        limits = settings.node.limits
-        file = stack.enter_context(EventFile(path, pipeline.file_mapping, pipeline.schemas[EVENTS], limits, encoding))
-        files = {topic: stack.enter_context(each.open("wb")) for topic, each in outputs.items() if each is not None}
 
         def publish(message: Message) -> None:
             if message.topic in files and message.value:
@@ -63,7 +69,10 @@ def evaluate(
             if page:
                 recording.add_rejection(line, common.printable(reason))
 
-        evaluation = Evaluation(pipeline, settings.node, publish, reject)
+        reject_label = Rejections(labels or path).add
+        opened = open_evaluation(pipeline, settings.node, path, publish, reject, encoding, lateness, reject_label)
+        evaluation, file = stack.enter_context(opened)
+        files = {topic: stack.enter_context(each.open("wb")) for topic, each in outputs.items() if each is not None}
         rows = common.rows_with_progress(file, "Learning")
         gc.freeze()
         began = time.perf_counter()
@@ -71,7 +80,10 @@ def evaluate(
             evaluation.run(recording.watch(rows, evaluation.processor), at_once=1)
         else:
             evaluation.run(rows)
-        result = _result(evaluation.processor, time.perf_counter() - began)
+        result = evaluation.result(time.perf_counter() - began)
+    for warning in result["warnings"]:
+        common.say(f"Warning: {warning}")
+    result["warnings"] = [*file.warnings, *result["warnings"]]
     if not result["events"] and not result["rejected"]:
         kept = " that `where` keeps" if result["counts"].get("filtered") else ""
         raise BadFile(f"{rejections.file} has no events{kept}.")
@@ -83,9 +95,9 @@ def evaluate(
         raise BadFile(f"Every row of {rejections.file} was rejected.")
 
 
-def _check_outputs(outputs: dict[str, Path | None], events: Path, config: Path) -> None:
+def _check_outputs(outputs: dict[str, Path | None], inputs: dict[str, str | Path | None]) -> None:
     """Find a wrong path before a long run, and before any earlier output is lost."""
-    taken = {events.resolve(): "the input", config.resolve(): "the settings"}
+    taken = {Path(path).resolve(): what for what, path in inputs.items() if path is not None}
     for flag, path in outputs.items():
         if path is None:
             continue
@@ -98,22 +110,6 @@ def _check_outputs(outputs: dict[str, Path | None], events: Path, config: Path) 
             raise BadFile(f"{flag} {path}: there is no folder {path.parent}")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise BadFile(f"{flag} {path} may not be written")
-
-
-def _result(processor: "Processor", seconds: float) -> dict[str, Any]:
-    from tailrace.runtime.engine.report import values
-
-    totals, report = processor.totals, processor.models.report()
-    counts = dict(totals.counts)
-    return {
-        "events": counts.pop("events", 0),
-        "rejected": counts.pop("rejected", 0),
-        "seconds": round(seconds, 3),
-        "metrics": values(report.metrics),
-        "alerts": totals.alerts,
-        "counts": report.counts | counts,
-        "sizes": report.sizes,
-    }
 
 
 def _report(pipeline: "Pipeline", file: str, result: dict[str, Any], findings: dict[str, Any]) -> str:

@@ -15,8 +15,10 @@ from tailrace.formats.files.events import Row
 from tailrace.formats.mapping import Parsed
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
+from tailrace.runtime.engine.intake import Step
 from tailrace.runtime.engine.models import new_models
 from tailrace.runtime.engine.processor import LearnerFailed, Processor, Totals
+from tailrace.runtime.engine.report import values
 from tailrace.runtime.envelopes import RecordAddress
 from tailrace.sdk.kind import EVENTS
 
@@ -51,29 +53,50 @@ class Evaluation:
                 self._learn(kept, journal)
                 if len(processor.steps) >= _STEPS_PER_FLUSH:
                     self._flush(journal)
-            end = RecordAddress(self._pipeline.input_topic, 0, self._offset)
-            for learned in processor.models.finish():
-                processor.publish([learned], [processor.totals.last_time or self._now], [end])
-            self._flush(journal)
+            self._finish(journal)
+
+    def result(self, seconds: float) -> dict[str, Any]:
+        """Sum up a finished run, as `evaluate --json` prints it. Raise `BadFile` if late labels left nothing scored."""
+        totals, report = self.processor.totals, self.processor.models.report()
+        counts = dict(totals.counts)
+        return {
+            "events": counts.pop("events", 0),
+            "rejected": counts.pop("rejected", 0),
+            "seconds": round(seconds, 3),
+            "metrics": values(report.metrics),
+            "alerts": totals.alerts,
+            "counts": report.counts | counts,
+            "sizes": report.sizes,
+            "warnings": [],
+        }
+
+    def _finish(self, journal: IO[bytes]) -> None:
+        processor, end = self.processor, RecordAddress(self._pipeline.input_topic, 0, self._offset)
+        for learned in processor.models.finish():
+            processor.publish([learned], [processor.totals.last_time or self._now], [end])
+        self._flush(journal)
 
     def _learn(self, rows: list[Row], journal: IO[bytes]) -> None:
-        processor, topic = self.processor, self._pipeline.input_topic
-        steps = self._validate(rows)
+        steps, topic = self._validate(rows), self._pipeline.input_topic
         sources = [RecordAddress(topic, 0, self._offset + index) for index in range(len(rows))]
         self._offset += len(rows)
-        invalid = [index for index, step in enumerate(steps) if isinstance(step, InvalidEvent)]
         start = 0
-        for end in [*invalid, len(rows)]:
-            while start < end:
-                learned, fault = processor.learn(steps[start:end], sources[start:end], False)
-                processor.count("events", learned)
-                start += learned
-                if fault is not None:
-                    self._set_aside(rows[start], fault, journal)
-                    start += 1
-            if end < len(rows):
-                self._set_aside(rows[end], steps[end], journal)
-            start = end + 1
+        while start < len(rows):
+            learned, fault = self._learn_until_fault(steps[start:], sources[start:])
+            self.processor.count("events", learned)
+            start += learned
+            if fault is not None:
+                self.processor.count("rejected")
+                self._set_aside(rows[start].line, "", fault, journal)
+                start += 1
+
+    def _learn_until_fault(
+        self, steps: list[Any], sources: list[RecordAddress]
+    ) -> tuple[int, InvalidEvent | LearnerFailed | None]:
+        """Do as `Processor.learn`, where an `InvalidEvent` may stand in the place of a step."""
+        end = next((index for index, step in enumerate(steps) if type(step) is not Step), len(steps))
+        learned, fault = self.processor.learn(steps[:end], sources[:end], False) if end else (0, None)
+        return learned, steps[end] if fault is None and end < len(steps) else fault
 
     def _validate(self, rows: list[Row]) -> list[Any]:
         """Give each row's `Step`, or else its `InvalidEvent`."""
@@ -88,9 +111,8 @@ class Evaluation:
                     found[index] = error
         return found
 
-    def _set_aside(self, row: Row, fault: InvalidEvent | LearnerFailed, journal: IO[bytes]) -> None:
-        self.processor.count("rejected")
-        self._reject(row.line, str(fault))
+    def _set_aside(self, line: int, prefix: str, fault: InvalidEvent | LearnerFailed, journal: IO[bytes]) -> None:
+        self._reject(line, f"{prefix}{fault}")
         if isinstance(fault, LearnerFailed):
             self._restore(journal, fault)
 
