@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from tailrace.learners.drift.histograms import BLOCK, Values, missing, unseen
 
 
 class Shift(NamedTuple):
@@ -18,18 +19,19 @@ class Shift(NamedTuple):
     """The figures that `description` quotes."""
 
 
-def describe(
-    feature: str, distance: float, then: NDArray[np.float64], now: NDArray[np.float64], codes: Mapping[str, int] | None
-) -> Shift:
+def describe(feature: str, distance: float, then: Values, now: Values, codes: Mapping[str, float] | None) -> Shift:
     """Pick the figure that tells most: the share missing, a text value's share, the mean or the spread."""
-    before, after = float(np.isnan(then).mean()), float(np.isnan(now).mean())
+    before, after = missing(then), missing(now)
     if abs(after - before) >= distance / 2 or 1.0 in (before, after):
         text = f"{feature} is missing from {after:.0%} of events, against {before:.0%} before"
         return Shift(feature, distance, text, before, after)
     if codes is not None:
-        by_value = {f"is {reprlib.repr(value)}": (then == code, now == code) for value, code in codes.items()}
-        by_value["has a rarer or newer value"] = (then >= len(codes), now >= len(codes))
-        figures = {words: (float(was.mean()), float(is_.mean())) for words, (was, is_) in by_value.items()}
+        figures = {
+            f"is {reprlib.repr(value)}": (float((then == code).mean()), float((now == code).mean()))
+            for value, code in codes.items()
+        }
+        last = then[-BLOCK:]
+        figures["has a new value"] = (unseen(last, then[:-BLOCK]) - missing(last), unseen(now, then) - after)
         words, (before, after) = max(figures.items(), key=lambda item: abs(item[1][1] - item[1][0]))
         text = f"{feature} {words} in {after:.0%} of events, against {before:.0%} before"
         return Shift(feature, distance, text, before, after)
@@ -39,7 +41,7 @@ def describe(
     return Shift(feature, distance, f"the {name} of {feature} moved from {before:.4g} to {after:.4g}", before, after)
 
 
-def far_out(feature: str, distance: float, then: NDArray[np.float64], now: NDArray[np.float64]) -> list[Shift]:
+def far_out(feature: str, distance: float, then: Values, now: Values) -> list[Shift]:
     """Find a value too new to show in a histogram, yet far enough out to throw a scaled model."""
     then, now = then[~np.isnan(then)], now[~np.isnan(now)]
     if not len(then) or not len(now):
