@@ -253,6 +253,12 @@ def test_values_from_pandas_and_numpy_count_as_their_plain_equals():
     assert "missing from 100%" in first.most_shifted()[0].description
 
 
+def test_an_infinity_counts_as_missing():
+    rows = [{"v": index % 7 if index < 1000 else np.inf * (-1) ** index} for index in range(1500)]
+    [(_, [shift])] = FeatureDrift().update_many(rows)
+    assert shift.description == "v is missing from 100% of events, against 0% before"
+
+
 def evenings(draw, days, scale=1):
     return [abs(draw.gauss(0, scale * (3 if index % 3000 > 2200 else 1))) for index in range(days * 3000)]
 

@@ -11,7 +11,7 @@ from tailrace.learners.drift.habits import UNLIKE, Habit
 from tailrace.learners.drift.histograms import BLOCK, Table, missing
 from tailrace.learners.drift.references import FEWEST, MOST, RECENT, Reference, References
 from tailrace.learners.drift.shifts import Shift, describe, far_out
-from tailrace.learners.drift.tables import Events, Tabulator, is_muted, plain
+from tailrace.learners.drift.tables import Events, Tabulator, bounded, is_muted, plain
 from tailrace.learners.drift.window import Window
 
 NOTABLE = 0.15
@@ -107,7 +107,7 @@ class FeatureDrift:
         if not self._window.blocks or (self._reported and self._since_report <= FEWEST):
             return self._unmuted(self._reported)
         tabulator = copy.deepcopy(self._tabulator)
-        pending = [tabulator.tabulate(self._pending)] if self._pending else []
+        pending = [bounded(tabulator.tabulate(self._pending))] if self._pending else []
         latest = np.hstack([self._window.blocks[-1], *pending])[:, -BLOCK:]
         moved, far = [], []
         for row, distance in enumerate(self._references.distances([latest], spreads=4)):
@@ -142,7 +142,7 @@ class FeatureDrift:
         self._age += 1
         self._since_report += 1
         self._cooling = max(self._cooling - BLOCK, 0)
-        self._judge(block, events)
+        self._judge(bounded(block), events)
         return self._report() if self._held and not self._cooling else None
 
     def _apply_mutes(self) -> None:

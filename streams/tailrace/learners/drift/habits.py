@@ -60,7 +60,7 @@ def _sample(blocks: Table) -> Values:
 
 
 def _holds_values(values: Values) -> bool:
-    return np.count_nonzero(np.abs(np.diff(values)) > 0) <= len(values) // 20
+    return int(np.count_nonzero(np.abs(np.diff(values)) > 0)) <= len(values) // 20
 
 
 def _is_among(now: Values, regimes: Table, text: bool) -> bool:

@@ -29,7 +29,8 @@ def shares(blocks: Table, edges: Table) -> Table:
     above = np.add.reduce((blocks[..., None, :] > edges[..., None]).view(np.uint8), axis=-1, dtype=np.uint8)
     counts = BLOCK - above
     counts[..., 1:] = above[..., :-1] - above[..., 1:]
-    return counts / BLOCK
+    each: Table = counts / BLOCK
+    return each
 
 
 def run_length(values: Values, edges: Values) -> float:

@@ -10,7 +10,7 @@ from itertools import starmap
 from math import nan
 from numbers import Number
 from operator import itemgetter
-from typing import Any
+from typing import Any, SupportsFloat, cast
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def plain(value: Any) -> float | str | None:
     [3, 86400.0, None, None]
     """
     if type(value) is str or value is None or (type(value) in (float, int, bool) and abs(value) < 2**63):
-        return value
+        return cast("float | str | None", value)
     # pandas' NA alone cannot say whether it differs from itself.
     if type(value).__name__ == "NAType" or (value != value) is True:
         return None
@@ -43,7 +43,12 @@ def plain(value: Any) -> float | str | None:
         return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
     if isinstance(value, timedelta):
         return value.total_seconds()
-    return float(value) if hasattr(value, "__float__") and isinstance(value, Number) else str(value)
+    return float(value) if isinstance(value, Number) and isinstance(value, SupportsFloat) else str(value)
+
+
+def bounded(table: Table) -> Table:
+    """Take infinities, and numbers whose squares would overflow, for missing values."""
+    return np.where(np.abs(table) < 1e150, table, nan)
 
 
 def is_muted(name: str, muted: Collection[str]) -> bool:
@@ -74,7 +79,7 @@ class Tabulator(Plain):
             with suppress(KeyError, struct.error):
                 rows = starmap(struct.Struct(f"{len(self.names)}d").pack, map(itemgetter(*self.names), events))
                 return np.frombuffer(b"".join(rows)).reshape(len(events), -1).T.copy()
-        columns: list[Sequence[Any]]
+        columns: Sequence[Sequence[Any]]
         try:
             columns = [*zip(*map(itemgetter(*self.names, self.names[0]), events), strict=True)][:-1]
         except KeyError:
