@@ -45,7 +45,7 @@ def evaluate(
     _become_deterministic()
     from tailrace.core.records import Message
     from tailrace.runtime.engine.evaluating import open_evaluation
-    from tailrace.runtime.engine.labelled_rows import Lateness
+    from tailrace.runtime.engine.lateness import Lateness
     from tailrace_services.console.recording import Recording
 
     settings = common.load(config)
@@ -118,6 +118,8 @@ def _report(pipeline: "Pipeline", file: str, result: dict[str, Any], findings: d
     from tailrace_services.console.report import render_report
 
     about = {"pipeline": pipeline.name, "kind": pipeline.common.kind, "file": file, "version": version("tailrace")}
+    fates = {f"labels_{fate}": count for fate, count in result.get("labels", {}).items()}
+    result = result | {"counts": fates | result["counts"]}
     return render_report(f"{pipeline.name} on {file}", about | {"result": result, "findings": findings})
 
 
@@ -135,4 +137,7 @@ def _describe(result: dict[str, Any]) -> str:
     )
     width = max(map(len, figures), default=0)
     lines = [f"  {name:<{width}}  {common.figure(value)}" for name, value in figures.items()]
+    if "labels" in result:
+        fates = (f"{count:,} {fate.replace('_', ' ')}" for fate, count in result["labels"].items())
+        lines.insert(0, f"Labels: {', '.join(fates)}")
     return "\n".join([f"{head}, {result['rejected']:,} rejected", *lines])

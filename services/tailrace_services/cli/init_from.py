@@ -78,17 +78,20 @@ def _try(proposal: Proposal, path: str, kind: str, encoding: str | None) -> None
     settings = _trial(kind, proposal.settings)
     pipeline = settings.pipeline("trial")
     intake, now = Intake(pipeline, settings.node), time.time_ns() // 1_000_000
-    times, faults = [], []
+    steps, faults = [], []
     with EventFile(path, pipeline.file_mapping, pipeline.schemas[EVENTS], settings.node.limits, encoding) as file:
         for row in islice(file, _TRIAL_ROWS):
             try:
                 if isinstance(row.event, InvalidEvent):
                     raise row.event
                 if row.event is not None:
-                    times.append(intake.admit(row.event, EVENTS, now).time)
+                    steps.append(intake.admit(row.event, EVENTS, now))
             except InvalidEvent as error:
                 faults.append(f"line {row.line}, {error}")
-    pipeline.kind.guide.revise(proposal, times)
+    times, guide = [step.time for step in steps], pipeline.kind.guide
+    guide.revise(proposal, times)
+    doubts = guide.doubts(pipeline.kind.settings, [step.event for step in steps], times)
+    proposal.guesses += [f"Warning: {doubt}" for doubt in doubts]
     proposal.guesses += [f"Warning: {warning}." for warning in file.warnings]
     verdict = f"{len(times):,} of the first {len(times) + len(faults):,} rows are accepted."
     proposal.guesses.append(f"{verdict} The first that is not: {faults[0]}." if faults else verdict)

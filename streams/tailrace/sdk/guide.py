@@ -37,6 +37,10 @@ class Guide:
     def revise(self, proposal: Proposal, times: Sequence[int]) -> None:
         """Change the proposal in view of the times of the rows that it accepts."""
 
+    def doubts(self, settings: Any, events: Sequence[Any], times: Sequence[int]) -> list[str]:
+        """Warn of what looks wrong in a file's first events, a sentence or two each, for `init` and `evaluate`."""
+        return []
+
     def examples(self, events: Sequence[Any]) -> Mapping[str, Sequence[Any]]:
         """Pick things to ask about from the latest events, oldest first, as JSON values."""
         return {}

@@ -6,6 +6,11 @@ from typing import Any
 
 from tailrace.core.fields import Fields
 
+LABELS = "labels"
+"""The stream of labels that come after their events."""
+LINK = "id"
+"""The field by which a label names its event."""
+
 Value = bool | int | float | str
 PlacedEvent = tuple[str, str | None, Any]
 """Where an event's record is, its `by` value, and the event."""
@@ -23,7 +28,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Supervision:
-    """Such a kind publishes `id` and `prediction` in each prediction."""
+    """Such a kind publishes `id` and `prediction` in each prediction, and has the stream `LABELS`.
+
+    `evaluate` tells what became of late labels from the model's counts, above all `matched_labels`.
+    """
 
     wait: float
     """How many seconds may lie between an event and its label."""

@@ -10,7 +10,7 @@ from tailrace.formats.mapping import TIME
 from tailrace.kinds.predict.events import Event, Observation
 from tailrace.kinds.predict.proposal import propose_ignored, propose_target
 from tailrace.kinds.predict.scene import SCENE
-from tailrace.kinds.predict.settings import ID
+from tailrace.kinds.predict.settings import ID, PredictSettings
 from tailrace.sdk.guide import MOST_EXAMPLES, Guide, SchemaFor
 from tailrace.sdk.scene import Scene
 
@@ -32,6 +32,11 @@ class PredictGuide(Guide):
             proposal.map("target", [column], f"{column} is called target, since its own name has a meaning here.")
         propose_ignored(table, column, proposal)
         return Proposal(goal.settings | proposal.settings, goal.guesses + proposal.guesses)
+
+    def doubts(self, settings: PredictSettings, events: Sequence[Event], times: Sequence[int]) -> list[str]:
+        from tailrace.kinds.predict.doubts import doubts
+
+        return doubts(settings, events, times)
 
     def examples(self, events: Sequence[Event]) -> Mapping[str, Sequence[Any]]:
         return {"features": [event.features for event in events if isinstance(event, Observation)][-MOST_EXAMPLES:]}

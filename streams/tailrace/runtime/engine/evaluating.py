@@ -8,8 +8,9 @@ from tailrace.formats.files.events import EventFile
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.evaluation import Evaluation
-from tailrace.runtime.engine.labelled_rows import LabelledRows, Lateness
+from tailrace.runtime.engine.labelled_rows import LabelledRows
 from tailrace.runtime.engine.late_evaluation import LateEvaluation
+from tailrace.runtime.engine.lateness import Lateness
 from tailrace.sdk.kind import EVENTS
 
 

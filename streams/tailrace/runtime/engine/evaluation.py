@@ -19,6 +19,7 @@ from tailrace.runtime.engine.intake import Step
 from tailrace.runtime.engine.models import new_models
 from tailrace.runtime.engine.processor import LearnerFailed, Processor, Totals
 from tailrace.runtime.engine.report import values
+from tailrace.runtime.engine.sample import Sample
 from tailrace.runtime.envelopes import RecordAddress
 from tailrace.sdk.kind import EVENTS
 
@@ -40,6 +41,7 @@ class Evaluation:
         self._publish = publish
         self._reject = reject
         self._failures = self._offset = 0
+        self._sample = Sample(pipeline.kind)
         self._now = time.time_ns() // 1_000_000
 
     def run(self, rows: Iterable[Row], at_once: int = 1000) -> None:
@@ -51,8 +53,7 @@ class Evaluation:
                 kept = [row for row in batch if row.event is not None]
                 processor.count("filtered", len(batch) - len(kept))
                 self._learn(kept, journal)
-                if len(processor.steps) >= _STEPS_PER_FLUSH:
-                    self._flush(journal)
+                self._flush_if_many(journal)
             self._finish(journal)
 
     def result(self, seconds: float) -> dict[str, Any]:
@@ -67,7 +68,7 @@ class Evaluation:
             "alerts": totals.alerts,
             "counts": report.counts | counts,
             "sizes": report.sizes,
-            "warnings": [],
+            "warnings": self._sample.doubts(),
         }
 
     def _finish(self, journal: IO[bytes]) -> None:
@@ -87,7 +88,8 @@ class Evaluation:
             start += learned
             if fault is not None:
                 self.processor.count("rejected")
-                self._set_aside(rows[start].line, "", fault, journal)
+                self._reject(rows[start].line, str(fault))
+                self._recover(fault, journal)
                 start += 1
 
     def _learn_until_fault(
@@ -111,18 +113,20 @@ class Evaluation:
                     found[index] = error
         return found
 
-    def _set_aside(self, line: int, prefix: str, fault: InvalidEvent | LearnerFailed, journal: IO[bytes]) -> None:
-        self._reject(line, f"{prefix}{fault}")
-        if isinstance(fault, LearnerFailed):
-            self._restore(journal, fault)
+    def _flush_if_many(self, journal: IO[bytes]) -> None:
+        if len(self.processor.steps) >= _STEPS_PER_FLUSH:
+            self._flush(journal)
 
     def _flush(self, journal: IO[bytes]) -> None:
         steps, messages = self.processor.drain()
+        self._sample.extend(steps)
         pickle.dump(msgspec.msgpack.encode(steps), journal)
         for message in messages:
             self._publish(message)
 
-    def _restore(self, journal: IO[bytes], failure: LearnerFailed) -> None:
+    def _recover(self, failure: InvalidEvent | LearnerFailed, journal: IO[bytes]) -> None:
+        if not isinstance(failure, LearnerFailed):
+            return
         self._failures += 1
         if self._failures > self._pipeline.common.halt.restores:
             raise Halt(f"The learner failed on {self._failures} events (halt.restores). Last, {failure}")

@@ -13,17 +13,19 @@ from tailrace.core.fields import Fields
 from tailrace.core.records import Message
 from tailrace.core.times import format_time
 from tailrace.formats.files.events import Row
-from tailrace.formats.mapping import TIME
+from tailrace.formats.mapping import TIME, Parsed
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.evaluation import Evaluation
 from tailrace.runtime.engine.intake import Step
-from tailrace.runtime.engine.labelled_rows import LABELS, Labelled, LabelledRows
+from tailrace.runtime.engine.labelled_rows import Labelled, LabelledRows
+from tailrace.runtime.engine.lateness import duration
 from tailrace.runtime.engine.models import Learned
 from tailrace.runtime.engine.outputs import Source
 from tailrace.runtime.engine.processor import LearnerFailed, Processor
 from tailrace.runtime.envelopes import RecordAddress
 from tailrace.sdk.outputs import Prediction
+from tailrace.sdk.supervision import LABELS, LINK
 
 _LABELS_AT_ONCE = 1000
 _END_OF_TIME = 253_402_300_799_000
@@ -33,9 +35,9 @@ class _Outstanding(msgspec.Struct, gc=False):
     """A row's label, until it is due. `fields` becomes None if the model refuses the row."""
 
     line: int
-    time: int
-    by: str | None
-    fields: Fields | None
+    time: int = 0
+    by: str | None = None
+    fields: Fields | None = None
 
 
 _Entry = tuple[Step[Any] | InvalidEvent, RecordAddress, _Outstanding]
@@ -43,16 +45,15 @@ _Entry = tuple[Step[Any] | InvalidEvent, RecordAddress, _Outstanding]
 
 
 class _OwnIds(Processor):
-    """Rows wait under their offsets, which cannot clash. This puts their own ids back into their predictions."""
+    """A row that has its label waits under its offset, since it needs no id. This puts its own id in its prediction."""
 
-    link: str
     identities: dict[int, str | None]
 
     def publish(self, learned: Sequence[Learned], times: Sequence[int], sources: Sequence[Source]) -> None:
         for (_, outputs), source in zip(learned, sources, strict=False):
             for output in outputs:
                 if isinstance(output, Prediction):
-                    output.key = output.fields[self.link] = self.identities.get(source.offset)
+                    output.key = output.fields[LINK] = self.identities.get(source.offset)
         super().publish(learned, times, sources)
 
 
@@ -69,79 +70,112 @@ class LateEvaluation(Evaluation):
     ) -> None:
         super().__init__(pipeline, node, publish, reject)
         self.processor = self._own_ids = _OwnIds(pipeline, node, self.processor.models, self.processor.totals)
-        self._own_ids.link = file.link
         self._file, self._in_rows = file, file.lateness.rows
         self._labels_topic, self._with_time = pipeline.topic(LABELS), pipeline.schemas[LABELS].with_time
         self._outstanding: list[tuple[int, int, _Outstanding]] = []
         """A heap, by the time or the offset at which each is due, and then by its row's offset."""
-        self._latest = _Outstanding(0, -_END_OF_TIME, None, None)
-        self._delivered = self._longest_wait = self._most_rows_waited = 0
+        self._next_dated = file.dated and next(file.dated, None)
+        self._row_time = self._label_time = -_END_OF_TIME
+        self._delivered = self._longest_wait = self._with_hindsight = 0
 
     def result(self, seconds: float) -> dict[str, Any]:
         result = super().result(seconds)
-        counts = result["counts"] = result["counts"] | self._file.counts
-        if (unscored := self._delivered - counts.get("matched_labels", 0)) > 0:
+        fates = result["labels"] = self._fates(result)
+        if result["events"] and not fates["scored"]:
+            said = ", ".join(f"{count:,} {fate.replace('_', ' ')}" for fate, count in fates.items() if count)
+            raise self._file.error(" ".join([f"no label was scored ({said}).", *self._doubts(result)]).rstrip("."))
+        result["warnings"] += self._doubts(result)
+        return result
+
+    def _fates(self, result: dict[str, Any]) -> dict[str, int]:
+        """Each event is scored, too late or never came. The rest are labels that belong to none."""
+        counts, own = result["counts"], self._file.counts
+        scored, repeated = counts.get("matched_labels", 0), counts.get("duplicate_labels", 0)
+        unscored = self._delivered - scored - repeated
+        too_late = unscored if self._file.dated is None else counts.get("expired_labels", 0)
+        return {
+            "scored": scored,
+            "too_late": too_late,
+            "never_came": max(result["events"] - scored - too_late, 0),
+            "unmatched": own["unmatched"] + unscored - too_late,
+            "repeated": own["repeated"] + repeated,
+            "rejected": own["rejected"],
+        }
+
+    def _doubts(self, result: dict[str, Any]) -> Iterator[str]:
+        counts, fates = result["counts"], result["labels"]
+        if fates["too_late"]:
+            longest = f" to {duration(self._longest_wait)}, the longest delay" if self._longest_wait else ""
             remedies = {
-                "expired_predictions": f"`labels.wait` to {_duration(self._longest_wait)}, the longest delay",
-                "evicted_predictions": f"`labels.max_waiting` to {self._most_rows_waited}",
+                "expired_predictions": f"`labels.wait`{longest}",
+                "evicted_predictions": "`labels.max_waiting`",
                 "evicted_models": "`max_models`",
             }
             advice = ", and ".join(remedy for count, remedy in remedies.items() if counts.get(count))
-            lost = f"{unscored:,} of {self._delivered:,} labels were not scored, as their predictions waited no longer"
-            if unscored == self._delivered:
-                raise self._file.error(f"{lost}. Raise {advice}")
-            result["warnings"].append(f"{lost}. Raise {advice}")
-        elif result["events"] and not self._delivered:
-            needs = f"the {self._file.link} of a label in {path}" if (path := self._file.lateness.path) else "a target"
-            raise self._file.error(f"no row got a label, so nothing was scored. A row needs {needs}, and its arrival")
-        return result
+            yield f"{fates['too_late']:,} labels came after their predictions had stopped waiting. Raise {advice}."
+        if fates["unmatched"]:
+            yield f"{fates['unmatched']:,} labels of {self._file.lateness.path} found no row with their {LINK}."
+        unfound = counts.get("unmatched_labels", 0) + result["sizes"].get("waiting_labels", 0)
+        if self._file.dated is not None and (early := counts.get("early_labels", 0) - unfound) > 0:
+            yield (
+                f"{early:,} labels are dated no later than their rows. Each was learned just after its row was "
+                "predicted, which flatters the model if the dates are wrong."
+            )
+        if self._with_hindsight:
+            yield (
+                f"{self._with_hindsight:,} rows were predicted with labels from after their own time, which flatters "
+                "the model. Sort the file by time."
+            )
 
     def _learn(self, rows: list[Row], journal: IO[bytes]) -> None:
         identities = self._own_ids.identities = {}
         for offset, row in enumerate(rows, self._offset):
             if isinstance(row.event, Labelled):
                 identities[offset] = row.event.identity
-                row.event.fields[self._file.link] = str(offset)
-        entries: list[_Entry] = []
+                row.event.fields[LINK] = str(offset) if self._file.dated is None else row.event.identity
+        self._learn_entries(self._in_order(rows), journal)
+
+    def _in_order(self, rows: list[Row]) -> Iterator[_Entry]:
+        """Give each row after the labels that are due by then, and hold its own label back."""
         for row, step in zip(rows, self._validate(rows), strict=True):
-            if isinstance(row.event, Labelled) and isinstance(step, Step):
-                self._place(step, row.event, row.line, entries)
+            address, event = RecordAddress(self._pipeline.input_topic, 0, self._offset), row.event
+            if isinstance(event, Labelled) and isinstance(step, Step):
+                self._row_time = step.time
+                yield from self._due(step.time if self._in_rows is None else self._offset)
+                self._with_hindsight += self._in_rows is None and step.time < self._label_time
+                label = _Outstanding(row.line, step.time, step.by, event.label)
+                yield step, address, label
+                due = event.arrival if self._in_rows is None else self._offset + self._in_rows
+                if label.fields is not None and due is not None:
+                    if self._in_rows is None and due < step.time:
+                        reason = f"{format_time(due)} is before the row's time, {format_time(step.time)}"
+                        fault = InvalidEvent(self._file.lateness.column, reason)
+                        yield fault, RecordAddress(self._labels_topic, 0, self._offset), label
+                    else:
+                        heappush(self._outstanding, (due, self._offset, label))
             else:
-                entries.append((step, self._address(), _Outstanding(row.line, 0, None, None)))
+                yield step, address, _Outstanding(row.line)
             self._offset += 1
-        self._learn_entries(entries, journal)
-
-    def _address(self) -> RecordAddress:
-        return RecordAddress(self._pipeline.input_topic, 0, self._offset)
-
-    def _place(self, step: Step[Any], event: Labelled, line: int, entries: list[_Entry]) -> None:
-        """Add the labels that are due and then the event, and hold its own label back."""
-        if self._in_rows is None and step.time < self._latest.time:
-            raise self._file.error(
-                f"this row's time, {format_time(step.time)}, is before that of line {self._latest.line}, so it would "
-                "be predicted with hindsight. Sort the file by time, or give the delay in rows: --label-delay 48rows",
-                line,
-            )
-        label = self._latest = _Outstanding(line, step.time, step.by, event.label)
-        now, due = (step.time, event.arrival) if self._in_rows is None else (self._offset, self._offset + self._in_rows)
-        if self._outstanding and self._outstanding[0][0] <= now:
-            entries += self._due(now)
-        entries.append((step, self._address(), label))
-        if event.label is not None and due is not None:
-            heappush(self._outstanding, (due, self._offset, label))
 
     def _due(self, now: float) -> Iterator[_Entry]:
+        step: Step[Any] | InvalidEvent
+        while self._file.dated is not None and self._next_dated and self._next_dated[0] <= now:
+            (self._label_time, line, fields), self._next_dated = self._next_dated, next(self._file.dated, None)
+            try:
+                step = self.processor.intake.admit(Parsed(msgspec.json.decode(fields), self._label_time), LABELS, 0)
+            except InvalidEvent as error:
+                step = error
+            yield step, RecordAddress(self._labels_topic, 0, self._offset), _Outstanding(line)
         while self._outstanding and self._outstanding[0][0] <= now:
             due, offset, label = heappop(self._outstanding)
             if label.fields is None:
                 continue
-            time = min(due, _END_OF_TIME) if self._in_rows is None else self._latest.time
+            time = min(due, _END_OF_TIME) if self._in_rows is None else self._row_time
+            self._label_time = max(self._label_time, time)
             self._longest_wait = max(self._longest_wait, time - label.time)
-            self._most_rows_waited = max(self._most_rows_waited, self._offset - offset)
-            label.fields[self._file.link] = str(offset)
+            label.fields[LINK] = str(offset)
             if self._with_time and time != self._now:
                 label.fields[TIME] = time
-            step: Step[Any] | InvalidEvent
             try:  # Not through `Intake`, since a delay may rightly carry a label past `limits.future`.
                 step = Step(time, label.by, self._pipeline.kind.parse(label.fields, LABELS))
             except InvalidEvent as error:
@@ -149,44 +183,35 @@ class LateEvaluation(Evaluation):
             yield step, RecordAddress(self._labels_topic, 0, offset), label
 
     def _finish(self, journal: IO[bytes]) -> None:
-        remaining = self._due(math.inf)
-        while entries := list(islice(remaining, _LABELS_AT_ONCE)):
-            self._learn_entries(entries, journal)
-            self._flush(journal)
+        self._learn_entries(self._due(math.inf), journal)
         super()._finish(journal)
 
-    def _learn_entries(self, entries: list[_Entry], journal: IO[bytes]) -> None:
-        while entries:
-            steps, sources = [entry[0] for entry in entries], [entry[1] for entry in entries]
-            learned, fault = self._learn_until_fault(steps, sources)
-            labels = sum(source.topic is self._labels_topic for source in sources[:learned])
-            self._delivered += labels
-            self.processor.count("events", learned - labels)
-            if fault is None:
-                return
-            _, source, label = entries[learned]
-            self._refuse(label, source.topic is self._labels_topic, fault, journal)
-            entries = [entry for entry in entries[learned + 1 :] if entry[2] is not label]
+    def _learn_entries(self, remaining: Iterator[_Entry], journal: IO[bytes]) -> None:
+        while entries := list(islice(remaining, _LABELS_AT_ONCE)):
+            while entries:
+                steps, sources = [entry[0] for entry in entries], [entry[1] for entry in entries]
+                learned, fault = self._learn_until_fault(steps, sources)
+                labels = sum(source.topic is self._labels_topic for source in sources[:learned])
+                self._delivered += labels
+                self.processor.count("events", learned - labels)
+                if fault is None:
+                    break
+                _, source, label = entries[learned]
+                self._refuse(label, source.topic is self._labels_topic, fault, journal)
+                entries = [entry for entry in entries[learned + 1 :] if entry[2] is not label]
+            self._flush_if_many(journal)
 
     def _refuse(
         self, label: _Outstanding, alone: bool, fault: InvalidEvent | LearnerFailed, journal: IO[bytes]
     ) -> None:
         """Set aside a label alone, or a row with its label."""
         label.fields = None
-        if alone:
-            self._file.counts["rejected_labels"] += 1
-        else:
+        if not alone:
             self.processor.count("rejected")
-        self._set_aside(label.line, "its label is rejected: " * alone, fault, journal)
-
-
-def _duration(milliseconds: int) -> str:
-    """Round up to something that can be pasted into the settings.
-
-    >>> _duration(1), _duration(5_400_000), _duration(14 * 86_400_000)
-    ('1s', '90m', '14d')
-    """
-    for unit, length in (("d", 86_400_000), ("h", 3_600_000), ("m", 60_000)):
-        if milliseconds >= 2 * length:
-            return f"{math.ceil(milliseconds / length)}{unit}"
-    return f"{math.ceil(milliseconds / 1000)}s"
+            self._reject(label.line, str(fault))
+        elif self._file.dated is None:
+            self._file.counts["rejected"] += 1
+            self._reject(label.line, f"its label is rejected: {fault}")
+        else:
+            self._file.reject_label(label.line, str(fault))
+        self._recover(fault, journal)

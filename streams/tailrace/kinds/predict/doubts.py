@@ -1,0 +1,69 @@
+"""Warns of features that seem to give the target away, and of text that seems meant as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tailrace.core.errors import InvalidEvent
+from tailrace.core.times import parse_time
+from tailrace.kinds.predict.events import Event, Observation, category
+from tailrace.kinds.predict.leaks import find_leaks
+from tailrace.kinds.predict.outcomes import join
+from tailrace.kinds.predict.settings import PredictSettings
+
+_MOST_COLUMNS = 200
+_MOST_WARNINGS = 10
+_TELLING_ROWS = 20
+_YEAR = 365 * 86_400_000
+_NUMBER = re.compile(r"\s*[-+]?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?\s*", re.ASCII)
+"""A leading zero marks a code, such as a postcode."""
+
+
+def doubts(settings: PredictSettings, events: Sequence[Event], times: Sequence[int]) -> list[str]:
+    observed = {str(place): event for place, event in enumerate(events) if isinstance(event, Observation)}
+    placed = ((str(place), None, event) for place, event in enumerate(events) if hasattr(event, "target"))
+    outcomes = list(join(placed, {place: event.id for place, event in observed.items()}))
+    names = Counter(name for outcome in outcomes for name in outcome.features).most_common(_MOST_COLUMNS)
+    columns = {name: [outcome.features.get(name) for outcome in outcomes] for name, _ in names}
+    moments = [times[int(outcome.place)] for outcome in outcomes]
+    found = list(_later_times(columns, moments))
+    labelled = [row for row, outcome in enumerate(outcomes) if outcome.target is not None]
+    targets = [category(outcomes[row].target) if settings.classify else outcomes[row].target for row in labelled]
+    for leaky, how in find_leaks(targets, {name: [each[row] for row in labelled] for name, each in columns.items()}):
+        verb, them = ("looks", "it") if len(leaky) == 1 else ("look", "one of them")
+        found.append(
+            f"{' and '.join(leaky)} {verb} like a leak: {how}. "
+            f"If {them} is not known when the prediction is made, list it in `ignore`."
+        )
+    return [*found[:_MOST_WARNINGS], *list(_numbers_as_text(columns, settings))[:_MOST_WARNINGS]]
+
+
+def _later_times(columns: dict[str, list[Any]], moments: list[int]) -> Iterator[str]:
+    for name, values in columns.items():
+        # Before 1973 the events' times are more likely counters, which any number could exceed.
+        pairs = [(value, at) for value, at in zip(values, moments, strict=True) if value is not None and at > 1e11]
+        lags = []
+        for value, at in pairs[:200]:
+            try:
+                lags.append(parse_time(value) - at)
+            except InvalidEvent:
+                break
+        later = [lag for lag in lags if 0 < lag < _YEAR]
+        # A time that is always as much later, such as the end of the hour, can be known in advance.
+        if len(later) >= max(_TELLING_ROWS, 0.9 * len(lags)) and len(set(later)) > 3:
+            yield (
+                f"{name} looks like a leak: it holds times after the event's own. If it is known only afterwards, "
+                f"list it in `ignore`. If it says when the label arrives, evaluate with --label-time {name}."
+            )
+
+
+def _numbers_as_text(columns: dict[str, list[Any]], settings: PredictSettings) -> Iterator[str]:
+    for name, values in columns.items():
+        present = [value for value in values if value is not None]
+        numeric = all(isinstance(value, str) and _NUMBER.fullmatch(value) for value in present)
+        if numeric and len(present) >= _TELLING_ROWS and len(set(present)) > 2 and name not in settings.types:
+            yield (
+                f'{name} is text that always looks like a number, such as "{present[0][:40]}", so each value is a '
+                f"category of its own. Say which is meant: `types: {{{name}: number}}`, or `category`."
+            )
