@@ -20,7 +20,6 @@ from prometheus_client.registry import Collector
 from tailrace.runtime.engine.intake import Count
 from tailrace.runtime.replica.latency import BUCKET_SECONDS
 from tailrace.runtime.replica.replica import ShardState, ShardStatus
-from tailrace.sdk.outputs import AlertType
 from tailrace_services.node.node import Node
 from tailrace_services.status import PipelineStatus
 
@@ -83,7 +82,6 @@ class Metric(Enum):
 
 Sample = tuple[Metric, Sequence[str], float]
 _HTTP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
-_MODEL_ALERTS = [kind for kind in get_args(AlertType) if kind != "halted"]
 
 
 class Metrics(Collector):
@@ -112,7 +110,7 @@ class Metrics(Collector):
             samples += [(Metric.INFO, (status.name, status.kind), 1), *self._shard_samples(status.name, shards)]
             # While a shard restores, its counters would seem to start again and then race.
             if all(shard.entry_id is not None and shard.state != "restoring" for shard in shards):
-                samples += _pipeline_samples(status)
+                samples += _pipeline_samples(status, self._node.settings.pipelines[status.name].kind.alert_types)
         for metric, labels, value in samples:
             if metric not in families:
                 family = CounterMetricFamily if metric.value.type == "counter" else GaugeMetricFamily
@@ -132,7 +130,7 @@ class Metrics(Collector):
                 yield Metric.SNAPSHOT_SIZE, labels, snapshot.size
 
 
-def _pipeline_samples(status: PipelineStatus) -> Iterator[Sample]:
+def _pipeline_samples(status: PipelineStatus, alert_types: Sequence[str]) -> Iterator[Sample]:
     name = status.name
     yield Metric.EVENTS, (name,), status.events
     yield Metric.REJECTED, (name,), status.rejected
@@ -140,7 +138,9 @@ def _pipeline_samples(status: PipelineStatus) -> Iterator[Sample]:
         yield Metric.LAG, (name,), status.lag
     for what, count in status.counts.items():
         yield Metric.RECORDS if what in get_args(Count) else Metric.MODEL_COUNTS, (name, what), count
-    yield from ((Metric.ALERTS, (name, kind), status.alerts.get(kind, 0)) for kind in _MODEL_ALERTS)
+    yield from (
+        (Metric.ALERTS, (name, kind), count) for kind, count in (dict.fromkeys(alert_types, 0) | status.alerts).items()
+    )
     yield from ((Metric.SIZE, (name, table), size) for table, size in status.sizes.items())
     yield from ((Metric.TUNED, (name, key), value) for key, value in status.tuned.items() if value is not None)
     for span, metrics in (("stream", status.metrics), ("window", status.window_metrics)):

@@ -115,6 +115,7 @@ def pipeline_routes(node: Node, access: Access) -> APIRouter:
     @router.get("/alerts")
     async def alerts(
         pipeline: str | None = None,
+        type: Annotated[str | None, Query(description="Only those of this type.")] = None,
         since: Annotated[str | None, Query(description="Only those whose `time` is this or later.")] = None,
         after: _After = -1,
         limit: _Limit = 1000,
@@ -124,6 +125,8 @@ def pipeline_routes(node: Node, access: Access) -> APIRouter:
         if pipeline:
             name = settings.pipeline(pipeline).name
             found = [each for each in found if each.pipeline == name]
+        if type:
+            found = [each for each in found if each.type == type]
         if since:
             earliest = parse_time(since, field="since")
             found = [each for each in found if parse_time(each.time) >= earliest]

@@ -6,7 +6,6 @@ import msgspec
 
 from tailrace.core.records import Record
 from tailrace.core.times import format_time
-from tailrace.sdk.outputs import AlertType
 from tailrace.sdk.routes import Answer
 
 
@@ -29,7 +28,7 @@ class Published(Answer):
 
 
 class PublishedAlert(Published):
-    type: AlertType
+    type: str
     subject: str
     message: str
     before: float | None

@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from tailrace.core.records import Headers, Record
-from tailrace.sdk.outputs import AlertType
 
 STREAM_HEADER = "stream"
 """Names the stream that a record feeds, if that is not the main one."""
@@ -28,7 +27,7 @@ class AlertRecord(msgspec.Struct):
 
     id: str
     pipeline: str
-    type: AlertType
+    type: str
     subject: str
     message: str
     before: float | None

@@ -1,11 +1,9 @@
 """What a model hands back: records to publish, and figures that add up across models."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-
-AlertType = Literal["performance_drift", "feature_drift", "semantic_change", "expertise_shift", "diverged", "halted"]
 
 
 class Prediction(msgspec.Struct, gc=False):
@@ -18,7 +16,8 @@ class Prediction(msgspec.Struct, gc=False):
 class Alert(msgspec.Struct, gc=False):
     """A record for the alerts topic. `message` says in a sentence what moved, and by how much."""
 
-    type: AlertType
+    type: str
+    """One of the kind's `alert_types`. It becomes a label in `/metrics`, so it never comes from an event."""
     subject: str
     message: str
     before: float | None = None
