@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
-from pydantic import Field, create_model
+from pydantic import Field, PlainValidator, TypeAdapter, create_model
 
 from tailrace.core.errors import NotFound
 from tailrace.kinds import usable_kinds
@@ -54,10 +54,15 @@ def _add(router: APIRouter, node: Node, access: Access, by_kind: dict[str, Route
         summary=route.summary,
         tags=list(by_kind),
         dependencies=[Depends(access.write if command else access.read)],
-        response_model=reduce(operator.or_, (each.answer or Accepted for each in by_kind.values())),
+        response_model=reduce(operator.or_, map(_response_type, by_kind.values())),
         status_code=202 if command else 200,
         responses=problems(*[403] * command, *[400, 413] * (route.method == "POST")),
     )
+
+
+def _response_type(route: Route) -> Any:
+    answer: Any = route.answer or Accepted
+    return answer | list[answer] if route.max_items else answer
 
 
 def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callable[..., Awaitable[Any]]:
@@ -72,8 +77,11 @@ def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callab
             )
         if "query" in given:
             by = given["query"].by
-            given = {key: value for key, value in given["query"] if key in route.params.model_fields}
-        params = given["body"] if "body" in given else route.params.model_construct(**given)
+            given |= given.pop("query")
+        if "body" in given:
+            params = route.arguments(given["body"], route.options and _picked(route.options, given))
+        else:
+            params = _picked(route.params, given)
         result = await node.query(pipeline, route.handler, params, by)
         if route.answer is not None:
             return Response(result, media_type="application/json")
@@ -92,6 +100,10 @@ def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callab
     return endpoint
 
 
+def _picked(params: type[Params], given: dict[str, Any]) -> Params:
+    return params.model_construct(**{key: given[key] for key in params.model_fields})
+
+
 def _arguments(routes: list[Route]) -> dict[str, Any]:
     route = routes[0]
     params: Any = route.params
@@ -103,8 +115,22 @@ def _arguments(routes: list[Route]) -> dict[str, Any]:
             for name, field in fields
         }
     if route.method == "POST":
-        return {"by": by, "body": Annotated[params, Body()]}
-    with_by: type[Params] = create_model(
-        params.__name__, __base__=tuple(each.params for each in routes), by=(str | None, Field(None, description=_BY))
-    )
+        body = _one_or_many(params, route.max_items) if route.max_items else params
+        return (_query(route.options) if route.options else {"by": by}) | {"body": Annotated[body, Body()]}
+    return _query(*(each.params for each in routes))
+
+
+def _query(*bases: type[Params]) -> dict[str, Any]:
+    with_by = create_model(bases[0].__name__, __base__=bases, by=(str | None, Field(None, description=_BY)))
     return {"query": Annotated[with_by, Query()]}
+
+
+def _one_or_many(params: Any, most: int) -> Any:
+    """A plain union would report each fault twice, once for the shape that was not sent."""
+    array: Any = Annotated[list[params], Field(max_length=most)]
+    one, many = TypeAdapter(params), TypeAdapter(array)
+
+    def validate(body: object) -> Any:
+        return (many if isinstance(body, list) else one).validate_python(body)
+
+    return Annotated[params | array, PlainValidator(validate, json_schema_input_type=params | array)]

@@ -11,6 +11,7 @@ from tailrace.runtime.engine.models import Models
 from tailrace.runtime.engine.processor import Processor
 from tailrace.runtime.engine.report import values
 from tailrace.runtime.envelopes import AlertRecord
+from tailrace.sdk.routes import ask
 from tailrace_services.console.history import Figures, by_name
 
 MOST_SAMPLES, MOST_ALERTS, MOST_REJECTIONS = 400, 1000, 100
@@ -77,7 +78,8 @@ def _answers(models: Models) -> Iterator[tuple[str, Any]]:
     for route in models.kind.routes:
         if route.handler in questions:
             try:
-                answer = getattr(models.select(None), route.handler)(route.params(**questions[route.handler]))
+                arguments = route.arguments(route.params(**questions[route.handler]))
+                answer = ask(models.select(None), route.handler, arguments)
             except NotFound:  # Nothing was learned.
                 continue
             yield route.handler, answer.model_dump(mode="json")

@@ -1,9 +1,11 @@
 """How a kind declares its part of the HTTP API."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, RootModel
+
+from tailrace.core.errors import BadQuery
 
 
 class Params(BaseModel):
@@ -34,3 +36,40 @@ class Route:
     params: type[Params]
     answer: type[Answer] | None
     summary: str
+    _: KW_ONLY
+    options: type[Params] | None = None
+    """What the query string holds beside a POST's body. The handler takes it as a second argument."""
+    max_items: int = 0
+    """If set, a POST's body may also be an array of up to this many `params`, and gets an array of answers."""
+
+    def __post_init__(self) -> None:
+        if (self.options or self.max_items) and (self.method != "POST" or "{" in self.path or self.answer is None):
+            raise ValueError(f"{self.method} {self.path}: `options` and `max_items` are for a query with a JSON body")
+
+    def arguments(self, body: Params | list[Params], options: Params | None = None) -> Params:
+        """Wrap a request's validated parts for `ask`."""
+        if options is None and self.options is not None:
+            options = self.options()
+        return _Arguments.model_construct(body=body, options=options)
+
+
+class _Arguments(Params):
+    body: Params | list[Params]
+    options: Params | None
+
+
+def ask(model: object, handler: str, arguments: Params) -> Any:
+    """Call a route's handler, once for each item if the body is an array."""
+    answer = getattr(model, handler)
+    if not isinstance(arguments, _Arguments):
+        return answer(arguments)
+    body, options = arguments.body, () if arguments.options is None else (arguments.options,)
+    if not isinstance(body, list):
+        return answer(body, *options)
+    answers: list[Any] = []
+    try:
+        for params in body:
+            answers.append(answer(params, *options))
+    except BadQuery as error:
+        raise BadQuery(f"item {len(answers) + 1} of {len(body)}: {error}") from None
+    return RootModel[list[Any]](answers)

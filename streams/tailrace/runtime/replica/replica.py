@@ -28,7 +28,7 @@ from tailrace.runtime.storage.generations import require_same_settings
 from tailrace.runtime.storage.journal import Entry, EntryId, Journal, Notice
 from tailrace.runtime.storage.progress import TopicProgress, initial_progress, offsets_of
 from tailrace.runtime.storage.store import Store
-from tailrace.sdk.routes import Params
+from tailrace.sdk.routes import Params, ask
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ class Replica:
         with self._gate.exclusive():
             shard = self._follower.shard
             if shard is not None and self._follower.caught_up:
-                return getattr(shard.models.select(by), handler)(params)
+                return ask(shard.models.select(by), handler, params)
         status = self.status()
         why = status.problem or ("Another node leads it." if status.state == "idle" else "Try again shortly.")
         raise Unavailable(f"{self._pipeline.name} is {status.state} on this node. {why}")
