@@ -46,7 +46,7 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Tailrace and its development tools in $(VENV)"
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]' --editable examples/anomaly
 	@touch $@
 
 .cache/peers/.installed: benchmarks/race/peers.txt

@@ -24,7 +24,7 @@ from benchmarks.faults.checker import INJECT, Topics, corrupt_newest_snapshot, d
 from benchmarks.harness import Node, Project, wait_for
 from benchmarks.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.brokers.kafka.membership import SESSION_SECONDS
-from tailrace_services.demo.scene import Scene
+from tailrace.sdk.scene import Scene
 from tailrace_services.demo.stage import scenes
 
 _EVENTS_A_SECOND = 20

@@ -2,26 +2,15 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from tailrace.sdk import testing
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    settings: dict
-    """The pipeline's section of tailrace.yaml, `kind` included."""
-    events: Callable[[], list]
-    """Each is a dict of fields, with `time` in Unix seconds, or a `(stream, fields)` pair."""
-    queries: list
-    """`(handler, params)` pairs that cover every route."""
-    invalid: list
-    """Events that are rejected once half of `events` is learned."""
+
+@dataclass(frozen=True, eq=False)
+class Case(testing.Case):
     crash: bool = False
     """Whether the crash suite, which takes a while, runs this case too."""
-
-    def streams(self):
-        return [event if isinstance(event, tuple) else ("events", event) for event in self.events()]
 
 
 def all_cases():

@@ -90,7 +90,7 @@ def keys(section):
 @pytest.mark.parametrize(
     ("page", "section"),
     [("settings", NodeSettings), ("settings", CommonSettings), ("inputs", Input)]
-    + [(kind, load_kind(kind).settings_type) for kind in kind_names()],
+    + [(kind, load_kind(kind).settings_type) for kind in kind_names("tailrace")],
 )
 def test_every_setting_is_documented(page, section):
     text = PAGES[f"docs/{page}.md"] + PAGES["docs/inputs.md"]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from tailrace.core.errors import NotFound
+from tailrace.kinds.experts.scene import SCENE
 from tailrace.learners.experts import search
-from tailrace_services.demo.experts import SCENE
 from tests.cases.experts import CASES
 from tests.experts.papers import papers
 from tests.support import Feed

@@ -4,7 +4,7 @@ import json
 from river import base
 
 from tailrace.core.records import Record
-from tailrace_services.demo.predict import SCENE
+from tailrace.kinds.predict.scene import SCENE
 from tests.predict.harness import LINEAR
 from tests.support import WRITTEN, Feed
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from tailrace.core.errors import BadQuery, SettingsError
-from tailrace_services.demo.recommend import SCENE
+from tailrace.kinds.recommend.scene import SCENE
 from tests.recommend.shop import shelf_events
 from tests.support import Feed
 

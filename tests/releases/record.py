@@ -17,9 +17,11 @@ from pathlib import Path
 
 import typer.main
 
+import tailrace.sdk.testing
 from tailrace.core.records import Message
 from tailrace.jobs.registry import JOBS, load_job
 from tailrace.jobs.runner import run_job
+from tailrace.kinds import kind_names
 from tailrace.offline.saved import SavedModel
 from tailrace.runtime.config.json_schemas import shared_schemas
 from tailrace.runtime.config.settings_file import read_settings
@@ -40,12 +42,15 @@ def public_names():
     names += [f"job {name} {option}" for name in JOBS for option in load_job(name).options.model_fields]
     settings = shared_schemas()["settings"]
     kinds = next(iter(settings["properties"]["pipelines"]["patternProperties"].values()))["oneOf"]
-    sections = {"top": settings} | {each["title"]: each for each in kinds}
+    sections = {"top": settings} | {each["title"]: each for each in kinds if each["title"] in kind_names("tailrace")}
     names += [f"setting {title}.{key}" for title, each in sections.items() for key in _keys(each, settings["$defs"])]
     for parent in map(importlib.import_module, ("tailrace.learners", "tailrace.offline")):
         for found in pkgutil.walk_packages(parent.__path__, f"{parent.__name__}."):
             exported = getattr(importlib.import_module(found.name), "__all__", ())
             names += [f"python {found.name}.{name}" for name in exported]
+    names += [
+        f"python {each.__name__}.{name}" for each in (tailrace.sdk, tailrace.sdk.testing) for name in each.__all__
+    ]
     return sorted(names)
 
 

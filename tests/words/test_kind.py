@@ -6,8 +6,8 @@ import yaml
 
 from tailrace.core.errors import NotFound, SettingsError
 from tailrace.kinds.words import KIND
+from tailrace.kinds.words.scene import SCENE
 from tailrace.learners.words import WordTracker
-from tailrace_services.demo.words import SCENE
 from tests.cases.words import CASES
 from tests.support import Feed
 from tests.words.posts import moving_mouse

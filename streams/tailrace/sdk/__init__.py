@@ -1,1 +1,93 @@
-"""What a package needs in order to add a kind, a recommender or a job to Tailrace."""
+"""What a package needs in order to add a kind, a recommender or a job to Tailrace. See docs/sdk.md.
+
+Importing it loads neither River, numba nor pandas: the names that need them are imported when first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from tailrace.core.errors import BadQuery, InvalidEvent, NotFound, SettingsError
+from tailrace.core.fields import Fields, FieldSpec, Schema, to_id, to_number, wrong_type
+from tailrace.core.inputs import Input
+from tailrace.core.settings import Seconds, Section
+from tailrace.core.state import State
+from tailrace.formats.files.proposal import Proposal
+from tailrace.formats.files.tables import Table
+from tailrace.sdk.guide import Guide
+from tailrace.sdk.kind import COMMANDS, EVENTS, Kind
+from tailrace.sdk.model import KindSettings, Model
+from tailrace.sdk.outputs import Alert, Mean, Output, Prediction
+from tailrace.sdk.routes import Answer, Params, Route
+from tailrace.sdk.scene import Request, Scene
+
+if TYPE_CHECKING:
+    from tailrace.jobs.context import Context
+    from tailrace.jobs.errors import JobError
+    from tailrace.jobs.job import Job
+    from tailrace.jobs.options import JobOptions
+    from tailrace.jobs.result import Headline, Result
+    from tailrace.learners.recommend import Recommendation, Recommender
+    from tailrace.learners.tuning.pickles import freeze, thaw
+
+__all__ = [
+    "COMMANDS",
+    "EVENTS",
+    "Alert",
+    "Answer",
+    "BadQuery",
+    "Context",
+    "FieldSpec",
+    "Fields",
+    "Guide",
+    "Headline",
+    "Input",
+    "InvalidEvent",
+    "Job",
+    "JobError",
+    "JobOptions",
+    "Kind",
+    "KindSettings",
+    "Mean",
+    "Model",
+    "NotFound",
+    "Output",
+    "Params",
+    "Prediction",
+    "Proposal",
+    "Recommendation",
+    "Recommender",
+    "Request",
+    "Result",
+    "Route",
+    "Scene",
+    "Schema",
+    "Seconds",
+    "Section",
+    "SettingsError",
+    "State",
+    "Table",
+    "freeze",
+    "thaw",
+    "to_id",
+    "to_number",
+    "wrong_type",
+]
+
+_LAZY = {
+    "Context": "jobs.context",
+    "Headline": "jobs.result",
+    "Job": "jobs.job",
+    "JobError": "jobs.errors",
+    "JobOptions": "jobs.options",
+    "Recommendation": "learners.recommend",
+    "Recommender": "learners.recommend",
+    "Result": "jobs.result",
+    "freeze": "learners.tuning.pickles",
+    "thaw": "learners.tuning.pickles",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tailrace.{_LAZY[name]}"), name)

@@ -33,7 +33,8 @@ class Model(ABC, Generic[SettingsT, EventT]):
 
         With `quiet`, the outputs are thrown away and need not be made; the state must come out the same.
         Raising `InvalidEvent` promises that nothing changed. After any other exception the runtime restores
-        the model. Either way the event becomes a dead letter.
+        the model. Either way the event becomes a dead letter. Outputs are encoded after their whole batch is learned,
+        so they must share no list, dict or array that the model goes on to change.
         """
 
     def learn_batch(self, events: Sequence[EventT], times: Sequence[int], quiet: bool) -> Iterable[Sequence[Output]]:

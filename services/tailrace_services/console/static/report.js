@@ -39,7 +39,8 @@ function trendCards({ rows, metrics, sizes, alerts }) {
           others.map((each) => quality(each)),
         ),
     ];
-  const [name, y] = Object.entries(sizes)[0];
+  const [name, y] = Object.entries(sizes)[0] ?? [];
+  if (!name) return null;
   const title = `${sentence(name)} held`;
   return card({ title }, trendChart(title, [{ label: title, y }], series, "large"));
 }

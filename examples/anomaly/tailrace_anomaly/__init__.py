@@ -1,0 +1,1 @@
+"""The kind `anomaly`, as an example of a package that extends Tailrace."""

@@ -1,5 +1,0 @@
-"""The scene lives with its kind."""
-
-from tailrace.kinds.predict.scene import SCENE
-
-__all__ = ["SCENE"]
