@@ -115,6 +115,13 @@ def test_every_label_of_a_file_is_accounted_for(tmp_path):
     assert result["fates"] == {"scored": 6, "never_came": 4, "unmatched": 1, "repeated": 1}
 
 
+def test_the_order_of_day_and_month_is_settled_from_the_labels_own_column(tmp_path):
+    labels = "id,known,y\nr1,15/11/2023 09:00,2\nr2,01/12/2023 09:00,2\n"
+    config = PIPELINE | {"labels": {"wait": "30d"}}
+    result = run(tmp_path, only(hourly(3), "id", "time", "x"), labels=labels, column="known", pipeline=config)
+    assert (result["fates"], result["warnings"]) == ({"scored": 2, "never_came": 1}, [])
+
+
 def test_a_label_before_its_row_is_named_and_the_row_is_still_predicted(tmp_path):
     rows = hourly(5)
     rows[2]["known"] = START
@@ -154,6 +161,7 @@ def test_a_short_wait_and_an_unsorted_file_are_warned_of(tmp_path):
         ({"delay": "1h", "events": "x,y\n1,2\n"}, BadFile, "no times.*48rows"),
         ({"labels": "id,y\nr1,2\n"}, BadFile, "labels have no times"),
         ({"labels": f"id,time,y\nother,{START},2\n"}, BadFile, "found no row with their id"),
+        ({"labels": "id,known,y\nr1,45245.5,2\n", "column": "known"}, BadFile, "set `time_format` to excel"),
         ({"delay": "1h", "pipeline": {"kind": "recommend"}}, SettingsError, "has no labels"),
     ],
 )

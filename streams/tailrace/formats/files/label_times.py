@@ -45,14 +45,20 @@ class LabelTimesFile(EventFile):
             [column] = paths_for(_ARRIVAL, wanted)
             self.has_column = self._has(column)
             if self.has_column:
-                mapping = _diverted(mapping, column)
-                schema = replace(schema, fields={**schema.fields, _ARRIVAL: FieldSpec("text", "When the label comes.")})
+                mapping, schema = self._divert(column, mapping, schema)
         super()._prepare(mapping, schema)
 
+    def _divert(self, column: str, mapping: FieldMapping, schema: Schema) -> tuple[FieldMapping, Schema]:
+        fields = {TIME: [column]} if fold(column) == TIME else {}
+        for name, paths in sources_of(mapping).items():
+            if kept := [path for path in paths if name == TIME or fold(path) != fold(column)]:
+                fields[name] = kept
+        specs = {**schema.fields, _ARRIVAL: FieldSpec("text", "When the label comes.")}
+        return mapping.model_copy(update={"fields": fields | {_ARRIVAL: [column]}}), replace(schema, fields=specs)
 
-def _diverted(mapping: FieldMapping, column: str) -> FieldMapping:
-    fields = {TIME: [column]} if fold(column) == TIME else {}
-    for name, paths in sources_of(mapping).items():
-        if kept := [path for path in paths if name == TIME or fold(path) != fold(column)]:
-            fields[name] = kept
-    return mapping.model_copy(update={"fields": fields | {_ARRIVAL: [column]}})
+
+class LabelsFile(LabelTimesFile):
+    """Each row is a label, so `column` is its time, and how it is written is settled as for any file's times."""
+
+    def _divert(self, column: str, mapping: FieldMapping, schema: Schema) -> tuple[FieldMapping, Schema]:
+        return mapping.model_copy(update={"fields": mapping.fields | {TIME: [column]}}), schema

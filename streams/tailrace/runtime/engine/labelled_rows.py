@@ -14,7 +14,7 @@ from tailrace.core.joins import Join
 from tailrace.core.limits import Limits
 from tailrace.core.settings import suggest
 from tailrace.formats.files.events import Row
-from tailrace.formats.files.label_times import LabelTimesFile
+from tailrace.formats.files.label_times import LabelsFile, LabelTimesFile
 from tailrace.formats.mapping import Parsed, sources_of
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.engine.lateness import Lateness, duration
@@ -69,7 +69,7 @@ class LabelledRows(LabelTimesFile):
                 self._require_column(self)
             else:
                 mapping, schema = self._labels_mapping(pipeline, nested), pipeline.schemas[LABELS]
-                with LabelTimesFile(lateness.path, mapping, schema, limits, encoding, lateness.column) as labels:
+                with LabelsFile(lateness.path, mapping, schema, limits, encoding, lateness.column) as labels:
                     self._load(labels, stack)
             self._stack = stack.pop_all()
 
@@ -116,7 +116,8 @@ class LabelledRows(LabelTimesFile):
     def _require_column(self, labels: LabelTimesFile) -> None:
         column = self.lateness.column
         if column is not None and not (labels.has_column or self.has_column):
-            raise labels.error(f"--label-time: there is no column {column!r}; {suggest(column, labels.columns)}")
+            hint = suggest(column, labels.columns) if labels.columns else "the file is empty"
+            raise labels.error(f"--label-time: there is no column {column!r}; {hint}")
 
     def _labels_mapping(self, pipeline: Pipeline, nested: dict[str, str]) -> FieldMapping:
         """With no topic of their own, labels may go by the events' names. The events' time is never theirs."""
@@ -159,8 +160,6 @@ class LabelledRows(LabelTimesFile):
                     raise row.event
                 if (label := row.event) is None:
                     continue
-                if labels.has_column:
-                    label.time = labels.take_arrival(label.fields)
                 if self._take_answer(label.fields.copy()) is None:
                     raise InvalidEvent(self._answers[0], "is missing")
                 yield row.line, to_id(label.fields.get(LINK), LINK), label

@@ -114,7 +114,8 @@ class LateEvaluation(Evaluation):
             advice = ", and ".join(remedy for count, remedy in remedies.items() if counts.get(count))
             yield f"{fates['too_late']:,} labels came after their predictions had stopped waiting. Raise {advice}."
         if fates["unmatched"]:
-            yield f"{fates['unmatched']:,} labels of {self._file.lateness.path} found no row with their {LINK}."
+            when = "" if self._file.dated is None else " within `labels.wait` of their time"
+            yield f"{fates['unmatched']:,} labels of {self._file.lateness.path} found no row with their {LINK}{when}."
         unfound = counts.get("unmatched_labels", 0) + result["sizes"].get("waiting_labels", 0)
         if self._file.dated is not None and (early := counts.get("early_labels", 0) - unfound) > 0:
             yield (
