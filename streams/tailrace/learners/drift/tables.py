@@ -4,18 +4,18 @@ import struct
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from itertools import starmap
-from math import nan
+from math import isnan, nan
 from numbers import Number
 from operator import itemgetter
-from typing import Any, SupportsFloat, cast
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from tailrace.learners.drift.histograms import BINS, Table
 from tailrace.learners.plain import Plain
+from tailrace.learners.values import plain_value
 
 Events = Sequence[Mapping[str, Any]]
 NAMED_VALUES = BINS - 4
@@ -30,20 +30,14 @@ def plain(value: Any) -> float | str | None:
     >>> [plain(value) for value in (np.int8(3), np.datetime64("1970-01-02"), np.datetime64("NaT"), float("nan"))]
     [3, 86400.0, None, None]
     """
-    if type(value) is str or value is None or (type(value) in (float, int, bool) and abs(value) < 2**63):
-        return cast("float | str | None", value)
-    # pandas' NA alone cannot say whether it differs from itself.
-    if type(value).__name__ == "NAType" or (value != value) is True:
-        return None
-    if isinstance(value, _NUMPY_TIMES):
-        return plain(value.astype(f"{value.dtype.kind}8[us]").item())
-    if isinstance(value, np.generic) and not isinstance(item := value.item(), np.generic):
-        return plain(item)
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return float(value) if isinstance(value, Number) and isinstance(value, SupportsFloat) else str(value)
+    value = plain_value(value)
+    if type(value) is float:
+        return None if isnan(value) else value
+    if value is None or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if isinstance(value, Number) and isinstance(value, SupportsFloat):
+        return plain(float(value))
+    return str(value)
 
 
 def bounded(table: Table) -> Table:
