@@ -2,21 +2,16 @@
 
 from collections.abc import Mapping
 
-import msgspec
-
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, Schema, wrong_type
 from tailrace.kinds.words.api import ROUTES, PeriodClosed
+from tailrace.kinds.words.events import Document
 from tailrace.kinds.words.guide import WordsGuide
 from tailrace.kinds.words.settings import TEMPLATE, WordsSettings
 from tailrace.sdk.kind import EVENTS, Kind
 from tailrace.sdk.model import Model
 
 _USUAL_NAMES = ("body", "content", "message", "abstract", "full_text", "tweet", "comment", "review", "title")
-
-
-class Document(msgspec.Struct, array_like=True, gc=False):
-    text: str
 
 
 class Words(Kind[WordsSettings, Document]):

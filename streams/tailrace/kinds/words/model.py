@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tailrace.core.state import State
 from tailrace.kinds.words.api import Changes, ChangesParams, Neighbours, NeighboursParams, Series, SeriesParams
-from tailrace.kinds.words.kind import Document
+from tailrace.kinds.words.events import Document
 from tailrace.kinds.words.settings import WordsSettings
 from tailrace.learners.words import Change, Report, WordTracker, tokenize
 from tailrace.sdk.model import Model
