@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tailrace.core.simd import aligned_zeros
 from tailrace.core.state import State
 from tailrace.learners.arrays import Array
 from tailrace.learners.recommend import habits
@@ -91,7 +92,7 @@ class Blend(BoostedISGD):
         self._ranker = Ranker(_starting_weights(), self.seed)
         self._evicted_at = 0
         self._shortlist = Shortlist()
-        self._features = np.zeros((_BIAS + 1, WIDTH), np.float32)
+        self._features = aligned_zeros(_BIAS + 1, WIDTH)
         self._features_of = {name: self._features[row : row + _FEATURES[name]] for name, row in _FIRST_ROW.items()}
         self._unused = [self._features_of[name] for name in SIGNALS if name not in signals]
         self._nominees = np.zeros(_POPULAR_NOMINEES, np.int32), np.zeros(_POPULAR_NOMINEES)

@@ -20,7 +20,7 @@ _LEAK = np.float32(0.998)
 def _fading(decay: float) -> Array:
     """Row n weighs n + 1 items, newest first, to unit length."""
     weights = np.tril(np.tile(decay ** np.arange(_REACH), (_REACH, 1)))
-    scaled: Array = weights / np.linalg.norm(weights, axis=1, keepdims=True)
+    scaled: Array = weights / np.sqrt((weights * weights).sum(axis=1, keepdims=True))
     return scaled.astype(np.float32)
 
 

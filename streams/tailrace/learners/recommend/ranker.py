@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from tailrace.core.kernels import kernel
-from tailrace.core.simd import dot
+from tailrace.core.simd import LANES, aligned_zeros, dot, dots
 from tailrace.core.state import State
 from tailrace.learners.arrays import Array
 
 _HIDDEN = 23
+_PADDED_UNITS = LANES * math.ceil((_HIDDEN + 1) / LANES)
 _RATE = 0.002
 _SLOWEST = 0.25
 _SETTLING_STEPS = 20_000
@@ -22,6 +23,7 @@ class Ranker:
     """Trained by Adam. Lists come from a running average of the weights, which is steadier than the weights.
 
     A set of weights is a matrix with a row for each hidden unit, then the linear row, then the hidden units' outputs.
+    A table of features has a multiple of `LANES` columns.
     """
 
     def __init__(self, linear: Array, seed: int) -> None:
@@ -49,7 +51,11 @@ class Ranker:
 
 @kernel
 def _forward(weights: Array, features: Array) -> tuple[Array, Array]:
-    hidden = np.dot(weights[: _HIDDEN + 1], features)
+    inputs, columns = features.shape
+    hidden = np.empty((_HIDDEN + 1, columns), np.float32)
+    for column in range(0, columns, LANES):
+        for unit in range(_HIDDEN + 1):
+            dots(weights, unit * inputs, features, column, hidden, unit * columns + column)
     scores = hidden[_HIDDEN].copy()
     for unit in range(_HIDDEN):
         output = weights[_HIDDEN + 1, unit]
@@ -80,16 +86,23 @@ def _gradient(weights: Array, features: Array, candidates: int, chosen: int, wei
         errors[position + 1] = scale * shares[position]
     errors[chosen + 1] -= weight
     gradient = np.zeros_like(weights)
+    # The error that reaches each unit, with a row for each of the features' columns.
+    blame = aligned_zeros(len(errors), _PADDED_UNITS)
     for unit in range(_HIDDEN):
         output = weights[_HIDDEN + 1, unit]
         for column in range(len(errors)):
             hidden[unit, column] = max(hidden[unit, column], np.float32(0))
         gradient[_HIDDEN + 1, unit] = dot(errors, 0, hidden, unit * len(errors), len(errors))
         for column in range(len(errors)):
-            hidden[unit, column] = errors[column] * np.float32(hidden[unit, column] > 0) * output
+            blame[column, unit] = errors[column] * np.float32(hidden[unit, column] > 0) * output
     for column in range(len(errors)):
-        hidden[_HIDDEN, column] = errors[column]
-    np.dot(hidden, features.T, gradient[: _HIDDEN + 1])
+        blame[column, _HIDDEN] = errors[column]
+    slopes = np.empty(_PADDED_UNITS, np.float32)
+    for feature in range(len(features)):
+        for unit in range(0, _PADDED_UNITS, LANES):
+            dots(features, feature * len(errors), blame, unit, slopes, unit)
+        for unit in range(_HIDDEN + 1):
+            gradient[unit, feature] = slopes[unit]
     return gradient
 
 
