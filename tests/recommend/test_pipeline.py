@@ -1,5 +1,8 @@
 import itertools
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -149,6 +152,7 @@ def test_tuning_is_reported():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"model": "populr"}, "did you mean 'popular'"),
         ({"model": "popular", "factors": 8}, "'factors' has no effect"),
         ({"tune": {"learning_rat": {"low": 0.1, "high": 0.2}}}, "did you mean 'learning_rate'"),
         ({"tune": {"learning_rate": {"low": 0.3, "high": 0.2}}}, "`low` below `high`"),
@@ -158,6 +162,31 @@ def test_tuning_is_reported():
 def test_wrong_settings_name_the_key(settings, message):
     with pytest.raises(SettingsError, match=message):
         shop(**settings)
+
+
+OUTSIDE_RECOMMENDER = """
+from tailrace.learners.recommend import Popular
+
+class Contrary(Popular):
+    def recommend(self, *arguments, **filters):
+        answer = super().recommend(*arguments, **filters)
+        return answer._replace(items=answer.items[::-1])
+"""
+
+
+def test_another_package_adds_a_recommender_by_an_entry_point(tmp_path):
+    (tmp_path / "contrary.py").write_text(OUTSIDE_RECOMMENDER)
+    (package := tmp_path / "contrary-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: contrary\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[tailrace.recommenders]\ncontrary = contrary:Contrary\n")
+    program = f"""
+import sys; sys.path.append({str(tmp_path)!r})
+from tests.recommend.test_pipeline import shop
+events = [(user, "tea" if user % 3 else "jam") for user in range(50)]
+print(*shop(*events, model="contrary", repeats=True).predictions[-1]["items"])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2], text=True)
+    assert printed.split() == ["jam", "tea"]
 
 
 def test_the_demo_raises_its_alert_within_forty_seconds_and_none_before():

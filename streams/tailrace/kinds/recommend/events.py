@@ -1,12 +1,13 @@
 """The events that a recommender learns, as they are journalled."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
 from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
-from tailrace.core.fields import Fields, FieldSpec, Schema, to_id, wrong_type
+from tailrace.core.fields import MAX_ID_LENGTH, Fields, FieldSpec, Schema, to_id, wrong_type
 
 CATALOG = "catalog"
 """The stream of listings."""
@@ -53,16 +54,32 @@ LISTING_SCHEMA = Schema(
 
 
 def parse_interaction(fields: Fields) -> Interaction:
-    action = fields.get("action")
     return Interaction(
-        to_id(fields.get("user"), "user"),
-        to_id(fields.get("item"), "item"),
-        None if action is None or action == "" else to_id(action, "action"),
+        to_id(fields.get("user"), "user"), to_id(fields.get("item"), "item"), _to_action(fields.get("action"))
     )
 
 
 def parse_interactions(rows: list[Fields]) -> Sequence[Interaction | None]:
-    return each_or_none(parse_interaction, rows)
+    """Parse by columns, or row by row if one of them is refused. That one is None."""
+    try:
+        actions = [_to_action(row["action"]) if "action" in row else None for row in rows]
+        return list(map(Interaction, _ids(rows, "user"), _ids(rows, "item"), actions))
+    except (InvalidEvent, ValueError):
+        return each_or_none(parse_interaction, rows)
+
+
+def _to_action(value: object) -> str | None:
+    return None if value is None or value == "" else to_id(value, "action")
+
+
+def _ids(rows: list[Fields], field: str) -> list[str]:
+    values: list[Any] = [row.get(field) for row in rows]
+    types = set(map(type, values))
+    if types <= {str, int}:
+        ids = list(map(str, values)) if int in types else values
+        if all(map(str.strip, ids)) and max(map(len, ids), default=0) <= MAX_ID_LENGTH:
+            return ids
+    return [to_id(value, field) for value in values]
 
 
 def parse_listing(fields: Fields) -> Listing:

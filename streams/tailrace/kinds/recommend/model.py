@@ -1,10 +1,12 @@
 """The stateful half of `recommend`: a learner, its live quality and its alerts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from tailrace.core.errors import BadQuery
 from tailrace.core.fields import Fields
+from tailrace.core.plugins import load_plugin
 from tailrace.core.state import State
 from tailrace.kinds.recommend.drift import HitRateWatch, ItemMixWatch
 from tailrace.kinds.recommend.events import Erasure, Event, Interaction, Listing, Removal
@@ -19,30 +21,27 @@ from tailrace.kinds.recommend.routes import (
     SimilarParams,
     TuningParams,
 )
-from tailrace.kinds.recommend.settings import MODEL_KEYS, RecommendSettings
-from tailrace.learners.recommend import ISGD, Blend, BoostedISGD, Popular, Recommender
+from tailrace.kinds.recommend.settings import MODEL_KEYS, RECOMMENDERS, RecommendSettings
+from tailrace.learners.recommend import BoostedISGD, Recommender
+from tailrace.learners.recommend.runs import RunLearner
 from tailrace.learners.tuning import Log, Real
 from tailrace.sdk.model import Model
 from tailrace.sdk.outputs import Mean, Output, Prediction
 
-_LEARNERS: dict[str, type[Recommender]] = {
-    "blend": Blend,
-    "isgd": ISGD,
-    "boosted-isgd": BoostedISGD,
-    "popular": Popular,
-}
-_SHARED_KEYS = ("repeats", "half_life", "max_users", "max_items", "max_history")
+_SHARED_KEYS = ("repeats", "half_life", "max_users", "max_items", "max_history", "seed")
 # Coverage must come out the same when nothing is published, so the lists that it counts are always made.
 _COVERAGE_STRIDE = 10
 _MIX_SAMPLES_PER_WINDOW = 4
+# Fewer events than this are learned faster one at a time.
+_SHORTEST_RUN = 12
 
 
 def _build_learner(settings: RecommendSettings) -> Recommender:
-    keys = _SHARED_KEYS if settings.model == "popular" else (*_SHARED_KEYS, "seed", *MODEL_KEYS[settings.model])
-    given = {key: getattr(settings, key) for key in keys}
+    given = {key: getattr(settings, key) for key in (*_SHARED_KEYS, *MODEL_KEYS.get(settings.model, ()))}
     if settings.tune:
         given["tune"] = {name: (Log if span.log else Real)(span.low, span.high) for name, span in settings.tune if span}
-    return _LEARNERS[settings.model](**{key: value for key, value in given.items() if value is not None})
+    learner: type[Recommender] = load_plugin(RECOMMENDERS, settings.model, Recommender)
+    return learner(**{key: value for key, value in given.items() if value is not None})
 
 
 class RecommendModel(Model[RecommendSettings, Event]):
@@ -77,6 +76,12 @@ class RecommendModel(Model[RecommendSettings, Event]):
                 fields = {"user": event.user, "items": items, "scores": scores, "source": source}
                 outputs.append(Prediction(fields, event.user))
         return outputs
+
+    def learn_batch(self, events: Sequence[Event], times: Sequence[int], quiet: bool) -> Iterable[Sequence[Output]]:
+        learner = self._learner
+        if len(events) >= _SHORTEST_RUN and isinstance(learner, RunLearner) and learner.takes_runs:
+            return chain.from_iterable(self._learn_in_runs(learner, events, times, quiet))
+        return map(self.learn_one, events, times, repeat(quiet))
 
     def recommendations(self, params: RecommendationsParams) -> Items:
         answer = self._learner.recommend(
@@ -149,6 +154,44 @@ class RecommendModel(Model[RecommendSettings, Event]):
             self._sample = []
             if not self._learned % (self._sample_size * _MIX_SAMPLES_PER_WINDOW):
                 self._coverage.end_window()
+
+    def _learn_in_runs(
+        self, learner: RunLearner, events: Sequence[Event], times: Sequence[int], quiet: bool
+    ) -> Iterator[Iterable[Sequence[Output]]]:
+        """Learn runs of interactions, and leave to `learn_one` each event that ends one or could raise an alert."""
+        interactions = [event if isinstance(event, Interaction) else None for event in events]
+        users = [event.user if event else "" for event in interactions]
+        items = [event.item if event else "" for event in interactions]
+        weight_of: Mapping[Any, float] = self.settings.weights
+        weights = [weight_of.get(event.action, 1.0) if event else 0.0 for event in interactions] + [0.0]
+        start, unlearned = 0, -1
+        while start < len(events):
+            if unlearned < start:
+                unlearned = weights.index(0.0, start)
+            room = min(self._hit_rates.room(), self._sample_size - 1 - len(self._sample))
+            end = learner.end_of_run(items, start, min(unlearned, start + room))
+            if end - start >= _SHORTEST_RUN:
+                yield self._learn_run(learner, users[start:end], items[start:end], weights[start:end], quiet)
+                start = end
+            yield map(self.learn_one, events[start : end + 1], times[start : end + 1], repeat(quiet))
+            start = end + 1
+
+    def _learn_run(
+        self, learner: RunLearner, users: list[str], items: list[str], weights: list[float], quiet: bool
+    ) -> list[list[Output]]:
+        published = self.settings.publish and not quiet
+        covered = slice((-self._learned - 1) % _COVERAGE_STRIDE, None, _COVERAGE_STRIDE)
+        run = learner.learn_run(users, items, weights, slice(None) if published else covered, self.settings.n)
+        self._hit_rates.add_many(run.places)
+        self._learned += len(items)
+        self._sample += items
+        self._coverage.add(*(run.items[covered] if published else run.items))
+        if not published:
+            return [[] for _ in users]
+        return [
+            [Prediction({"user": user, "items": shown, "scores": scores, "source": source}, user)]
+            for user, shown, scores, source in zip(users, run.items, run.scores, run.sources, strict=True)
+        ]
 
     def _administer(self, event: Listing | Removal | Erasure) -> None:
         match event:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain
 
 from tailrace.core.state import State
 from tailrace.learners.recommend.selection import MISS
@@ -35,6 +35,18 @@ class HitRates:
         self._closed = _total([self._closed, block])
         self._open = [0] * len(block)
         return 1 - block[MISS] / self.block_size
+
+    def room(self) -> int:
+        """Count the scored events that can be added without ending a block."""
+        return self.block_size - 1 - self._scored % self.block_size
+
+    def add_many(self, places: list[list[int]]) -> None:
+        """Count rows of two places, for which there is `room`."""
+        block = self._open
+        for place, popular_place in places:
+            block[place] += 1
+            block[_POPULAR + popular_place] += 1
+        self._scored += len(places)
 
     def overall(self) -> dict[str, Mean]:
         return _rates(_total([self._closed, self._open]))
@@ -70,8 +82,8 @@ class Coverage:
         self._shown: dict[str, None] = {}
         self._last_window: int | None = None
 
-    def add(self, items: list[str]) -> None:
-        self._shown.update(dict.fromkeys(islice(items, MISS)))
+    def add(self, *lists: list[str]) -> None:
+        self._shown.update(dict.fromkeys(chain.from_iterable([items[:MISS] for items in lists])))
 
     def end_window(self) -> None:
         self._last_window = len(self._shown)

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from tailrace.core.inputs import Input
-from tailrace.core.settings import Section
+from tailrace.core.plugins import plugin_names
+from tailrace.core.settings import Section, suggest
 from tailrace.kinds.recommend.routes import MAX_LIST_LENGTH
 from tailrace.sdk.model import KindSettings
 
+RECOMMENDERS = "tailrace.recommenders"
+"""The group of entry points that `model` names one of."""
 _ISGD_KEYS = ("factors", "iterations", "learning_rate", "regularization", "tune")
 MODEL_KEYS = {
     "popular": (),
@@ -17,6 +20,16 @@ MODEL_KEYS = {
     "blend": (*_ISGD_KEYS, "stages", "variant"),
 }
 """The keys that only some models take. Left out, each has the model's own default."""
+
+
+def _installed(model: str) -> str:
+    if model not in (names := plugin_names(RECOMMENDERS)):
+        raise ValueError(f"there is no recommender {model[:100]!r}; {suggest(model[:100], names)}")
+    return model
+
+
+def _list_installed(schema: dict[str, Any]) -> None:
+    schema["enum"] = plugin_names(RECOMMENDERS)
 
 
 def _topic_as_input(value: Any) -> Any:
@@ -65,7 +78,7 @@ class RecommendSettings(KindSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     changeable: ClassVar[frozenset[str]] = frozenset({"n", "publish", "weights", "catalog", "drift"})
 
-    model: Literal["blend", "isgd", "boosted-isgd", "popular"] = "blend"
+    model: Annotated[str, AfterValidator(_installed)] = Field("blend", json_schema_extra=_list_installed)
     """The recommender."""
     repeats: bool = False
     """Whether to recommend what the user already had."""
@@ -109,7 +122,7 @@ class RecommendSettings(KindSettings):
     @model_validator(mode="after")
     def _keys_fit_the_model(self) -> Self:
         for key in MODEL_KEYS["boosted-isgd"]:
-            if getattr(self, key) is not None and key not in MODEL_KEYS[self.model]:
+            if getattr(self, key) is not None and key not in MODEL_KEYS.get(self.model, ()):
                 takers = ", ".join(model for model, keys in MODEL_KEYS.items() if key in keys)
                 raise ValueError(f"{key!r} has no effect on the model {self.model!r}; it is for {takers}")
         return self

@@ -11,7 +11,7 @@ from tailrace.learners.names import as_names
 from tailrace.learners.recommend import histories
 from tailrace.learners.recommend.catalog import Catalog
 from tailrace.learners.recommend.histories import ROW_BITS, History, new_history
-from tailrace.learners.recommend.popularity import COUNT_SCALE, Popularity
+from tailrace.learners.recommend.popularity import Popularity
 from tailrace.learners.recommend.selection import HIDDEN, MISS, Ranked, bar_history, shorten
 from tailrace.learners.recommend.tables import NOBODY, Ids
 
@@ -40,6 +40,8 @@ class Recommender:
         When a table is full, the one whose last event is oldest is forgotten.
     max_history
         How many of each user's latest events are remembered.
+    seed
+        Seeds whatever the recommender draws at random.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Recommender:
         max_users: int = 1_000_000,
         max_items: int = 200_000,
         max_history: int = 2000,
+        seed: int = 0,
     ) -> None:
         if min(half_life, max_users, max_items, max_history) < 1 or max_items > 1 << ROW_BITS:
             raise ValueError(f"half_life and each cap must be at least 1, and max_items at most {1 << ROW_BITS}")
@@ -58,9 +61,12 @@ class Recommender:
         self.max_users = max_users
         self.max_items = max_items
         self.max_history = max_history
+        self.seed = seed
         self._tick = 0
         self._users = Ids(max_users)
         self._items = Ids(max_items)
+        # The same ids as an array, in which many lists are looked up at once.
+        self._item_names = np.zeros(0, object)
         self._histories: list[History] = []
         self._born = np.zeros(0, np.int64)
         self._catalog = Catalog(max_items)
@@ -197,6 +203,7 @@ class Recommender:
         self._tick = state["tick"]
         self._users.restore(state["users"])
         self._items.restore(state["items"])
+        self._item_names = np.array(self._items.names, object)
         self._histories = histories.unpack(state["histories"])
         self._born = state["born"]
         self._catalog.restore(state["catalog"])
@@ -233,7 +240,7 @@ class Recommender:
             return MISS, MISS
         if (self._marked_for != user or self._marks[item] >= self._stamp) and self._mark(user, item):
             # The repeat takes the earlier entry's place, so that it pushes no other item out of the history.
-            histories.drop_item(self._histories[user], item)
+            del self._histories[user][histories.latest_entry(self._histories[user], item)]
             self._marked_for = NOBODY
             return None
         if self._marks[item] == HIDDEN:
@@ -278,7 +285,7 @@ class Recommender:
         if len(self._rows) != n:
             self._rows, self._counts = np.zeros(n, np.int32), np.zeros(n)
         found = self._popularity.best(marks, self._stamp, self._tick, self._rows, self._counts)
-        rows, counts = self._rows.tolist(), (self._counts / COUNT_SCALE).tolist()
+        rows, counts = self._rows.tolist(), self._counts.tolist()
         return (rows, counts) if found == n else (rows[:found], counts[:found])
 
     def _rows_of(self, items: Sequence[str]) -> list[int]:
@@ -294,7 +301,10 @@ class Recommender:
 
     def _add_item(self, item: str) -> int:
         row = self._items.add(item)
-        self._born, self._marks = with_rows(self._born, row + 1), with_rows(self._marks, row + 1)
+        if row == len(self._born):
+            self._born, self._marks = with_rows(self._born, row + 1), with_rows(self._marks, row + 1)
+            self._item_names = with_rows(self._item_names, row + 1)
+        self._item_names[row] = item
         self._born[row] = self._tick + 1
         self._marks[row] = 0 if self._catalog.attach(item, row) else HIDDEN
         self._popularity.reset_item(row, self._marks)

@@ -21,7 +21,6 @@ _VARIANTS = {"b1": _B1, "b2": _B2, "h": _H}
 _SPREAD = np.float32(0.1)
 # Sound settings never come near this bound. It keeps unsound ones finite.
 _BOUND = np.float32(8.0)
-_BLOCK = 64
 _TRIAL_RIVALS = 64
 
 
@@ -33,6 +32,15 @@ class Recipe(NamedTuple):
     learning_rate: float
     regularization: float
     boosting_rate: float
+
+
+class Chain(NamedTuple):
+    """All that a kernel needs to learn and to rank."""
+
+    users: Array
+    items: Array
+    shrinkage: Array
+    recipe: Recipe
 
 
 class Factors:
@@ -69,21 +77,23 @@ class Factors:
         self._randomise(self.items[item])
 
     def learn(self, user: int, item: int, weight: float, tick: int) -> None:
-        _learn(self.users[user], self.items[item], self.shrinkage, weight, tick, *self.recipe)
+        learn_pair(self.users[user], self.items[item], self.shrinkage, weight, tick, *self.recipe)
+
+    def chain(self, items: int) -> Chain:
+        return Chain(self.users, self.items[:items], self.shrinkage, self.recipe)
 
     def taste(self, user: int, visited: list[int], tick: int) -> Array:
         """Return the vector that a user, or a visitor, would have after these items. Nothing is stored."""
         vector: Array = np.zeros(self.users.shape[1], np.float32) if user == NOBODY else self.users[user].copy()
         for item in visited:
-            _learn(vector, self.items[item].copy(), self.shrinkage.copy(), 1.0, tick, *self.recipe)
+            learn_pair(vector, self.items[item].copy(), self.shrinkage.copy(), 1.0, tick, *self.recipe)
         return vector
 
     def closeness(self, taste: Array, items: int) -> Array:
-        """Return 1 - |1 - score| for the first `items` rows: the paper's order, with the best highest."""
-        return _closeness(taste, self.items[:items], self.recipe.boosting_rate)
+        return _closeness_of_all(taste, self.items[:items], self.recipe.boosting_rate)
 
     def place(self, user: int, item: int, items: int, marks: Array, stamp: int) -> int:
-        return _place(self.users[user], self.items[:items], self.recipe.boosting_rate, item, marks, stamp)
+        return place_by_taste(self.users[user], self.items[:items], self.recipe.boosting_rate, item, marks, stamp)
 
     def describe(self, taste: Array, candidates: Array, features: Array) -> None:
         _describe(taste, self.items, 3 / len(self.shrinkage), candidates, features)
@@ -132,7 +142,7 @@ def _descend(user: Array, item: Array, target: float, iterations: int, rate: flo
 
 
 @kernel
-def _learn(
+def learn_pair(
     user: Array,
     item: Array,
     shrinkage: Array,
@@ -162,10 +172,21 @@ def _learn(
 
 
 @kernel
-def _closeness(taste: Array, items: Array, boosting_rate: float) -> Array:
+def closeness_of(product: float, boosting_rate: float) -> float:
+    """Return 1 - |1 - score|: the paper's order, with the best highest."""
+    return 1 - abs(1 - boosting_rate * product)
+
+
+@kernel
+def closeness(taste: Array, items: Array, item: int, boosting_rate: float) -> float:
+    return closeness_of(dot(taste, 0, items, item * len(taste), len(taste)), boosting_rate)
+
+
+@kernel
+def _closeness_of_all(taste: Array, items: Array, boosting_rate: float) -> Array:
     scores = np.empty(len(items))
     for item in range(len(items)):
-        scores[item] = 1 - abs(1 - boosting_rate * dot(taste, 0, items, item * len(taste), len(taste)))
+        scores[item] = closeness(taste, items, item, boosting_rate)
     return scores
 
 
@@ -176,15 +197,14 @@ def _describe(taste: Array, items: Array, scale: float, candidates: Array, featu
 
 
 @kernel
-def _place(taste: Array, items: Array, boosting_rate: float, item: int, marks: Array, stamp: int) -> int:
+def place_by_taste(taste: Array, items: Array, boosting_rate: float, item: int, marks: Array, stamp: int) -> int:
     """Count the allowed items that score at least as well. Most events are misses, which show after a few rows."""
-    own = _closeness(taste, items[item : item + 1], boosting_rate)[0]
+    own = closeness(taste, items, item, boosting_rate)
     ahead = 0
-    for start in range(0, len(items), _BLOCK):
-        for offset, score in enumerate(_closeness(taste, items[start : start + _BLOCK], boosting_rate)):
-            ahead += (score >= own) & (marks[start + offset] < stamp) & (start + offset != item)
-        if ahead >= MISS:
-            return MISS
+    for other in range(len(items)):
+        ahead += (closeness(taste, items, other, boosting_rate) >= own) & (marks[other] < stamp) & (other != item)
+        if ahead == MISS:
+            break
     return ahead
 
 
@@ -206,13 +226,15 @@ def _trial(
     for number in range(len(events)):
         user, item = int(events[number, 0]), int(events[number, 1])
         first = (number * 7919) % (len(items) - rivals + 1)
-        own = _closeness(users[user], items[item : item + 1], boosting_rate)[0]
+        taste = users[user]
+        own = closeness(taste, items, item, boosting_rate)
         rank = 1
-        for offset, score in enumerate(_closeness(users[user], items[first : first + rivals], boosting_rate)):
-            rank += score >= own and first + offset != item and (repeats or last_user[first + offset] != user)
+        for rival in range(first, first + rivals):
+            allowed = rival != item and (repeats or last_user[rival] != user)
+            rank += allowed and closeness(taste, items, rival, boosting_rate) >= own
         reciprocal_ranks += 1 / rank
         last_user[item] = user
-        _learn(users[user], items[item], shrinkage, events[number, 2], tick, *recipe)
+        learn_pair(taste, items[item], shrinkage, events[number, 2], tick, *recipe)
     return 1 - reciprocal_ranks / len(events)
 
 

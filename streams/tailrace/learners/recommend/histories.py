@@ -26,9 +26,13 @@ def new_history() -> History:
     return array("q")
 
 
-def drop_item(history: History, item: int) -> None:
-    """Remove the latest entry for an item that is in the history."""
-    del history[np.flatnonzero((np.array(history) & ROW_MASK) == item)[-1]]
+@kernel
+def latest_entry(history: History | Array, item: int) -> int:
+    """Return the position of the latest entry for an item that is in the history."""
+    position = len(history) - 1
+    while history[position] & ROW_MASK != item:
+        position -= 1
+    return position
 
 
 @kernel
@@ -51,6 +55,27 @@ def pack(histories: list[History]) -> State:
 
 
 def unpack(state: State) -> list[History]:
-    entries = state["entries"].tobytes()
-    ends = (np.cumsum(state["lengths"], dtype=np.int64) * 8).tolist()
-    return [array("q", entries[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    ends = np.cumsum(state["lengths"], dtype=np.int64)
+    return cut(state["entries"], ends - state["lengths"], ends)
+
+
+def cut(entries: Array, starts: Array, ends: Array) -> list[History]:
+    raw = entries.tobytes()
+    return [array("q", raw[8 * start : 8 * end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+@kernel
+def spread(packed: Array, lengths: Array, extended: Array) -> tuple[Array, Array, Array]:
+    """Copy packed histories, with room for an entry each time that one is named in `extended`. `cut` undoes it."""
+    entries = np.empty(len(packed) + len(extended), np.int64)
+    starts, ends, room = np.empty(len(lengths), np.int64), np.empty(len(lengths), np.int64), np.zeros_like(lengths)
+    for history in extended:
+        room[history] += 1
+    read = written = 0
+    for history, length in enumerate(lengths):
+        starts[history], ends[history] = written, written + length
+        for offset in range(length):
+            entries[written + offset] = packed[read + offset]
+        read += length
+        written += length + room[history]
+    return entries, starts, ends

@@ -1,19 +1,19 @@
 """Incremental matrix factorisation for positive-only events, alone and boosted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tailrace.core.state import State
 from tailrace.learners.arrays import Array
-from tailrace.learners.recommend.base import Recommender
-from tailrace.learners.recommend.factors import Factors, Variant
+from tailrace.learners.recommend.factors import Chain, Factors, Variant
 from tailrace.learners.recommend.histories import ROW_MASK, History
+from tailrace.learners.recommend.runs import RunLearner
 from tailrace.learners.recommend.selection import Ranked, best_allowed
 from tailrace.learners.recommend.tuner import Tuner
 from tailrace.learners.tuning import Range
 
 
-class BoostedISGD(Recommender):
+class BoostedISGD(RunLearner, takes_runs=True):
     """A chain of ISGD models, each taught what those before it left unexplained.
 
     The score is the sum of the stages' dot products times a boosting rate, and items are ranked by how close it is
@@ -58,7 +58,7 @@ class BoostedISGD(Recommender):
         seed: int = 0,
         **shared: Any,
     ) -> None:
-        super().__init__(**shared)
+        super().__init__(seed=seed, **shared)
         self.stages = stages
         self.variant = variant
         self.factors = factors
@@ -66,7 +66,6 @@ class BoostedISGD(Recommender):
         self.learning_rate = learning_rate
         self.regularization = regularization
         self.tune = tune
-        self.seed = seed
         self._factors = Factors(factors, stages, variant, iterations, learning_rate, regularization, seed)
         self._tuner = Tuner(self._factors, tune, self.repeats) if tune else None
 
@@ -90,6 +89,18 @@ class BoostedISGD(Recommender):
         self._factors.restore(state["factors"])
         if self._tuner:
             self._tuner.restore(state["tuner"])
+
+    def end_of_run(self, items: Sequence[str], start: int, end: int) -> int:
+        if self._tuner:
+            end = min(end, start + self._tuner.calm_events(self._tick))
+        return super().end_of_run(items, start, end)
+
+    def _begin_run(self, users: list[int], items: list[int], weights: list[float]) -> Chain:
+        if self._tuner:
+            # It saves a vector only before its first event of the round, so it can be shown the whole run at once.
+            for tick, event in enumerate(zip(users, items, weights, strict=True), self._tick + 1):
+                self._tuner.watch(*event, tick)
+        return self._factors.chain(len(self._items.names))
 
     def _reset_user(self, user: int) -> None:
         self._factors.reset_user(user)
@@ -126,7 +137,7 @@ class BoostedISGD(Recommender):
         return self._factors.taste(user, items, self._tick + 1)
 
 
-class ISGD(BoostedISGD):
+class ISGD(BoostedISGD, takes_runs=True):
     """Incremental stochastic gradient descent on user and item vectors.
 
     For each event, `iterations` times: e = 1 - p.q, p += rate (e q - regularization p), and the same for q.

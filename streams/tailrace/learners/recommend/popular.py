@@ -1,9 +1,9 @@
 """The baseline that every other recommender has to beat."""
 
-from tailrace.learners.recommend.base import Recommender
+from tailrace.learners.recommend.runs import RunLearner
 
 
-class Popular(Recommender):
+class Popular(RunLearner, takes_runs=True):
     """Recommends the items with the most events lately. It takes the parameters of `Recommender`.
 
     Examples

@@ -10,8 +10,8 @@ from tailrace.learners.arrays import Array, with_rows
 from tailrace.learners.recommend.selection import HIDDEN, MISS, best_allowed
 
 CHART_LENGTH = 1024
-COUNT_SCALE = 10_000.0
-"""Counts are handed out as whole multiples of 1 / this, which are short as JSON."""
+# Counts are handed out as whole multiples of 1 / this, which are short as JSON.
+_COUNT_SCALE = 10_000.0
 NEVER = -1e30
 """The level of an item that has had no event."""
 
@@ -26,18 +26,23 @@ class Popularity:
         self.half_life = half_life
         self.levels = np.zeros(0)
         self._items = 0
-        self._chart = np.zeros(0, np.int32)
+        self.chart = np.zeros(0, np.int32)
 
     def reset_item(self, item: int, marks: Array) -> None:
         self.levels = with_rows(self.levels, item + 1)
         self.levels[item] = NEVER
-        self._items = max(self._items, item + 1)
-        self.reconsider(item, marks)
+        if item < self._items:
+            self.reconsider(item, marks)
+            return
+        self._items += 1
+        # With no event and the highest row, it is behind every other.
+        if len(self.chart) < CHART_LENGTH and marks[item] < HIDDEN:
+            self.chart = np.append(self.chart, np.int32(item))
 
     def reconsider(self, item: int, marks: Array) -> None:
         """Mend the chart after an item was reset, hidden or shown."""
-        was_full = len(self._chart) == CHART_LENGTH
-        others = self._chart[self._chart != item]
+        was_full = len(self.chart) == CHART_LENGTH
+        others = self.chart[self.chart != item]
         if was_full and len(others) < CHART_LENGTH:
             entrant = _best_outside(others, self.levels[: self._items], marks)
         else:
@@ -46,36 +51,25 @@ class Popularity:
             if len(others) < CHART_LENGTH:
                 others = np.append(others, np.int32(entrant))
             _promote(others, self.levels, entrant, len(others) - 1)
-        self._chart = others
+        self.chart = others
 
     def has_events(self, item: int) -> bool:
         return bool(self.levels[item] > NEVER)
 
     def learn(self, item: int, weight: float, tick: int, marks: Array) -> None:
-        _count(self._chart, self.levels, item, weight, tick / self.half_life, marks)
+        count_event(self.chart, self.levels, item, weight, tick / self.half_life, marks)
 
     def place(self, item: int, marks: Array, stamp: int) -> int:
-        """Count the allowed items that are at least as popular as this one, up to `MISS`."""
-        place = _place(self._chart, self.levels, item, marks, stamp)
-        if place >= 0:
-            return place
-        ahead = (self.levels[: self._items] >= self.levels[item]) & (marks[: self._items] < stamp)
-        return min(int(np.count_nonzero(ahead)) - 1, MISS)
+        return place_by_count(self.chart, self.levels, self._items, item, marks, stamp)
 
     def best(self, marks: Array, stamp: int, tick: int, rows: Array, counts: Array) -> int:
-        """Fill `rows` with the most popular allowed items and `counts` with their counts. Return how many."""
-        now = tick / self.half_life
-        found = _leaders(self._chart, self.levels, marks, stamp, now, rows, counts)
-        if found < len(rows) and len(self._chart) == CHART_LENGTH:
-            leaders, _ = best_allowed(self.levels[: self._items], marks, stamp, len(rows))
-            found = _leaders(leaders, self.levels, marks, stamp, now, rows, counts)
-        return found
+        return most_popular(self.chart, self.levels, self._items, marks, stamp, tick / self.half_life, rows, counts)
 
     def state(self) -> State:
-        return {"levels": self.levels[: self._items], "chart": self._chart}
+        return {"levels": self.levels[: self._items], "chart": self.chart}
 
     def restore(self, state: State) -> None:
-        self.levels, self._chart = state["levels"], state["chart"]
+        self.levels, self.chart = state["levels"], state["chart"]
         self._items = len(self.levels)
 
 
@@ -108,7 +102,7 @@ def _promote(chart: Array, levels: Array, item: int, vacated: int) -> None:
 
 
 @kernel
-def _count(chart: Array, levels: Array, item: int, weight: float, now: float, marks: Array) -> None:
+def count_event(chart: Array, levels: Array, item: int, weight: float, now: float, marks: Array) -> None:
     was_at = _first_not_ahead(chart, levels, item, len(chart) - 1)
     levels[item] = max(levels[item], now + math.log2(weight + np.exp2(levels[item] - now)))
     if marks[item] < HIDDEN:
@@ -126,15 +120,31 @@ def _best_outside(chart: Array, levels: Array, marks: Array) -> int:
 
 
 @kernel
-def _place(chart: Array, levels: Array, item: int, marks: Array, stamp: int) -> int:
-    """Return -1 if the chart is too short to tell."""
+def place_by_count(chart: Array, levels: Array, items: int, item: int, marks: Array, stamp: int) -> int:
+    """Count the allowed items that are at least as popular as this one, up to `MISS`."""
     ahead = 0
     for other in chart:
         if ahead == MISS or levels[other] < levels[item]:
             return ahead
         if marks[other] < stamp and other != item:
             ahead += 1
-    return -1 if len(chart) == CHART_LENGTH else ahead
+    if len(chart) == CHART_LENGTH:  # The chart is too short to tell.
+        ahead = 0
+        for other in range(items):
+            ahead += (levels[other] >= levels[item]) & (marks[other] < stamp) & (other != item)
+    return min(ahead, MISS)
+
+
+@kernel
+def most_popular(
+    chart: Array, levels: Array, items: int, marks: Array, stamp: int, now: float, rows: Array, counts: Array
+) -> int:
+    """Fill `rows` with the most popular allowed items and `counts` with their counts. Return how many."""
+    found = _leaders(chart, levels, marks, stamp, now, rows, counts)
+    if found < len(rows) and len(chart) == CHART_LENGTH:
+        leaders, _ = best_allowed(levels[:items], marks, stamp, len(rows))
+        found = _leaders(leaders, levels, marks, stamp, now, rows, counts)
+    return found
 
 
 @kernel
@@ -145,6 +155,6 @@ def _leaders(chart: Array, levels: Array, marks: Array, stamp: int, now: float, 
             break
         if marks[item] < stamp:
             rows[found] = item
-            counts[found] = np.rint(np.exp2(levels[item] - now) * COUNT_SCALE)
+            counts[found] = np.rint(np.exp2(levels[item] - now) * _COUNT_SCALE) / _COUNT_SCALE
             found += 1
     return found

@@ -4,6 +4,8 @@ Filters share one array of marks: an item is barred when `marks[item] >= stamp`.
 at once, except `HIDDEN`, which no stamp reaches.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tailrace.core.kernels import kernel
@@ -18,8 +20,16 @@ Ranked = tuple[Array, Array]
 """Item rows, best first, and their scores."""
 
 
+class Lists(NamedTuple):
+    """Many rankings, one to a row, and how much of each row is filled."""
+
+    rows: Array
+    scores: Array
+    lengths: Array
+
+
 @kernel
-def bar_history(history: History, born: Array, marks: Array, stamp: int, sought: int) -> bool:
+def bar_history(history: History | Array, born: Array, marks: Array, stamp: int, sought: int) -> bool:
     """Bar every item of a history, and say whether `sought` is one of them."""
     found = False
     for entry in history:

@@ -85,6 +85,10 @@ class Tuner:
         saved = self.users.position(user, self._factors.users), self.items.position(item, self._factors.items)
         self._events.append([*saved, float(weight)])
 
+    def calm_events(self, tick: int) -> int:
+        """Count the events after `tick` that are sure to come before a round or a rest ends."""
+        return max(self._resting_until - tick - 1, 0) if self._resting_until else _WINDOW - len(self._events)
+
     def restart(self) -> None:
         self._search.restart()
         self._resting_until = 0

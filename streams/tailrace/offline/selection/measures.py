@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from tailrace.learners.recommend import ISGD, Blend, BoostedISGD, Popular, Recommender
+from tailrace.core.plugins import load_plugin, plugin_names
+from tailrace.learners.recommend import Recommender
 
-MODELS: dict[str, type[Recommender]] = {"blend": Blend, "isgd": ISGD, "boosted-isgd": BoostedISGD, "popular": Popular}
+_GROUP = "tailrace.recommenders"
+MODELS: dict[str, type[Recommender]] = {name: load_plugin(_GROUP, name) for name in plugin_names(_GROUP, "tailrace")}
 _LIST_LENGTH = 20
 _LEAST_TRIAL = 2000
 

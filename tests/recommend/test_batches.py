@@ -1,0 +1,119 @@
+"""However a stream is cut into batches, it gives the outputs and the state of one event at a time."""
+
+import itertools
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tailrace.core.errors import InvalidEvent
+from tailrace.kinds.recommend.events import parse_interaction, parse_interactions
+from tailrace.learners.recommend import Blend, Popular
+from tailrace.learners.recommend.popularity import CHART_LENGTH
+from tailrace.learners.recommend.runs import RunLearner
+from tests.support import Feed
+
+MODELS = {
+    "popular": {"model": "popular"},
+    "isgd": {"model": "isgd", "factors": 19, "iterations": 2},
+    "boosted-isgd": {"model": "boosted-isgd", "factors": 12, "stages": 3, "iterations": 2},
+}
+SETTINGS = st.fixed_dictionaries(
+    {
+        "repeats": st.booleans(),
+        "publish": st.sampled_from([True, True, False]),
+        "n": st.sampled_from([1, 20, 70]),
+        "window": st.sampled_from([10_000, 400]),
+        "half_life": st.sampled_from([5000, 3]),
+        "max_users": st.sampled_from([1000, 25, 13]),
+        "max_items": st.sampled_from([1000, 60, 30]),
+        "max_history": st.sampled_from([2000, 6, 1]),
+    }
+)
+BAD = [b"{", b"[]", {"user": "u1"}, {"user": " ", "item": "i1"}, {"user": "u1", "item": "i1", "action": []}]
+
+
+def stream(seed, count, items=80, upsets=0.03):
+    """Visits by users and to items that keep turning over, with upsets of every sort among them."""
+    chance, user = random.Random(seed), 0
+    for number in range(count):
+        if chance.random() < 0.5:
+            user = number // 30 + chance.randrange(30)
+        item = f"i{number // 40 + int(items * chance.random() ** 2)}"
+        if chance.random() >= upsets:
+            yield {"user": user, "item": item, "action": chance.choice([None, "view", "buy"])}, "events", None
+            continue
+        yield chance.choice(
+            [
+                (chance.choice(BAD), "events", None),
+                ({"user": user, "item": item, "action": "hover"}, "events", None),
+                ({"item": item, "available": chance.random() < 0.5}, "catalog", None),
+                (None, "catalog", item.encode()),
+                ({"erase": user}, "commands", None),
+            ]
+        )
+
+
+def results(pipeline, events, sizes):
+    feed = Feed({"kind": "recommend", "weights": {"buy": 2.5, "hover": 0}, **pipeline})
+    records = iter([feed.record(*event) for event in events])
+    cuts = itertools.cycle(sizes)
+    while batch := list(itertools.islice(records, next(cuts))):
+        feed.process(batch)
+        if len(batch) in (97, 33):
+            feed.query("recommendations", user="20", exclude=["i9"])
+    return feed.predictions, feed.alerts, feed.dead_letters, feed.processor.totals, feed.digest()
+
+
+@pytest.mark.parametrize("model", MODELS)
+@settings(max_examples=25)
+@given(SETTINGS, st.integers(0, 10_000), st.lists(st.sampled_from([400, 97, 33, 16, 2]), min_size=1, max_size=4))
+def test_any_cut_gives_the_results_of_one_event_at_a_time(model, shared, seed, sizes):
+    events = list(stream(seed, 600))
+    assert results(MODELS[model] | shared, events, sizes) == results(MODELS[model] | shared, events, [1])
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "items"),
+    [
+        (MODELS["popular"], 3 * CHART_LENGTH),
+        (MODELS["popular"] | {"max_items": CHART_LENGTH + 300, "n": 1000, "publish": False}, 3 * CHART_LENGTH),
+        (MODELS["isgd"] | {"tune": True, "max_users": 40, "publish": False}, 80),
+        (MODELS["boosted-isgd"] | {"tune": True, "variant": "h"}, 800),
+    ],
+)
+def test_long_runs_cross_a_full_chart_and_the_rounds_of_tuning(pipeline, items, monkeypatch):
+    events, in_runs, learn_run = list(stream(0, 4500, items, upsets=0.003)), [], RunLearner.learn_run
+
+    def counted(learner, users, *rest):
+        in_runs.extend(users)
+        return learn_run(learner, users, *rest)
+
+    monkeypatch.setattr(RunLearner, "learn_run", counted)
+    assert results(pipeline, events, [1000, 77]) == results(pipeline, events, [1])
+    assert len(in_runs) > len(events) / 3
+
+
+def test_the_kernel_does_not_stand_in_for_a_subclass():
+    class Custom(Popular):
+        pass
+
+    assert (Popular.takes_runs, Custom.takes_runs, Blend.takes_runs) == (True, False, False)
+
+
+IDS = st.sampled_from(["a", "007", 7]) | st.sampled_from(
+    ["", " ", "\x1f", " a", "é" * 2000, 10**300, 7.0, 7.5, True, None, ["a"]]
+)
+
+
+@given(st.lists(st.fixed_dictionaries({"user": IDS}, optional={"item": IDS, "action": IDS}), max_size=3))
+@settings(max_examples=400)
+def test_rows_parse_together_as_they_do_alone(rows):
+    def alone(row):
+        try:
+            return parse_interaction(row)
+        except InvalidEvent:
+            return None
+
+    assert parse_interactions(rows) == list(map(alone, rows))
