@@ -1,10 +1,13 @@
 import io
 import random
+import re
 import statistics
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -128,6 +131,13 @@ def test_a_busy_key_agrees_with_pandas():
         assert [row[f"v.{stat}_1s"] for row in rows[1:]] == pytest.approx(expected[1:])
 
 
+def test_a_busy_key_counts_distinct_values_exactly():
+    derived = build({"of": "v", "over": "3s", "stats": ["distinct"]})
+    for time in range(4000):
+        derived.observe({"v": f"card-{time // 2}"}, time)
+    assert ask(derived, 3999) == {"v.distinct_3s": 1500}
+
+
 def test_a_huge_value_leaves_no_trace_once_it_has_left_the_window():
     derived = build({"of": "v", "over": "1s", "stats": ["mean", "deviation"]})
     for time in range(1500):
@@ -225,3 +235,22 @@ def test_new_settings_keep_the_entries_of_windows_that_stay():
     derived.configure(FeatureSettings(windows=[{"over": "1d"}, {"of": "v", "over": "60m", "stats": ["max"]}]))
     assert ask(derived, 1, k="a") == {"events.count_1d": 0, "v.max_1h": 3}
     assert (derived.needs, derived.sizes()["window_keys"]) == (set(), 1)
+
+
+def test_the_manuals_examples_and_defaults_are_those_of_the_code(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/features.md").read_text()
+    pipeline, names, functions, code = re.findall(r"^```\w*\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    (tmp_path / "mypackage").mkdir()
+    (tmp_path / "mypackage/features.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = FeatureSettings(**yaml.safe_load(pipeline)["features"], **yaml.safe_load(functions)["features"])
+    derived, flight = Derived(settings, "arr_delay", False), {"origin": "JFK", "tailnum": "N1"}
+    derived.observe(flight, 0)
+    derived.label(flight, 30.0, 1)
+    derived.label({"origin": "EWR"}, 10.0, 2)
+    found = derived.features({}, flight, 3, True)
+    assert found.keys() == {*names.split(), "time.hour", "time.weekday", "christmas", "worse_here"}
+    assert found["worse_here"] == 10
+    for name, field in FeatureSettings.model_fields.items():
+        assert f"| `{name}` | " + (f"{field.default:,} |" if type(field.default) is int else "") in page
+    assert all(f"`{stat}`" in page for stat in get_args(Stat))

@@ -9,6 +9,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from typing import TypeAlias
 
+import numpy as np
+
 Doubles: TypeAlias = "array[float]"
 
 TEXT = 2.0**116
@@ -20,14 +22,15 @@ ROW = 8
 
 def insert(entries: Doubles, time: float, value: float) -> None:
     size = len(entries) >> 1
-    place = bisect_right(entries, time, 0, size)
+    place = size if entries[size - 1] <= time else bisect_right(entries, time, 0, size)
     entries.insert(size + place, value)
     entries.insert(place, time)
 
 
 def span(entries: Doubles, after: float, until: float) -> tuple[int, int]:
     """Return the places at which the entries with `after < time <= until` start and stop."""
-    stop = bisect_right(entries, until, 0, len(entries) >> 1)
+    size = len(entries) >> 1
+    stop = size if entries[size - 1] <= until else bisect_right(entries, until, 0, size)
     return bisect_right(entries, after, 0, stop), stop
 
 
@@ -39,7 +42,9 @@ def drop_oldest(entries: Doubles, count: int) -> None:
 def tally(buckets: Doubles, width: int, time: float, value: float) -> None:
     """Add an entry to its bucket, by Welford's update."""
     start = time - time % width
-    row = bisect_left(buckets[FIRST::ROW], start) * ROW
+    row = len(buckets) - ROW
+    if not (buckets and buckets[row] - buckets[row] % width == start):
+        row = bisect_left(buckets[FIRST::ROW], start) * ROW
     if row == len(buckets) or buckets[row] >= start + width:
         buckets[row:row] = array("d", (time, time, 0, 0, 0, 0, math.inf, -math.inf))
     first, last, count, numbers, total, squares, low, high = buckets[row : row + ROW]
@@ -57,14 +62,26 @@ def tally(buckets: Doubles, width: int, time: float, value: float) -> None:
             buckets[row + MAX] = value
 
 
-def cover(entries: Doubles, buckets: Doubles, after: float, until: float) -> tuple[Doubles, Doubles]:
-    """Return the buckets that lie wholly in a window, and the values in the rest of it."""
-    size, (start, stop) = len(entries) >> 1, span(entries, after, until)
-    whole = buckets[bisect_right(buckets[FIRST::ROW], after) * ROW : bisect_right(buckets[LAST::ROW], until) * ROW]
-    if not whole:
-        return whole, entries[size + start : size + stop]
-    before, behind = bisect_left(entries, whole[FIRST], 0, size), bisect_right(entries, whole[LAST - ROW], 0, size)
-    return whole, entries[size + start : size + before] + entries[size + behind : size + stop]
+def within(buckets: Doubles, after: float, until: float) -> Doubles:
+    """Return the buckets that lie wholly in a window."""
+    stop = len(buckets) if buckets[LAST - ROW] <= until else bisect_right(buckets[LAST::ROW], until) * ROW
+    return buckets[bisect_right(buckets[FIRST::ROW], after) * ROW : stop]
+
+
+def outside(entries: Doubles, start: int, stop: int, whole: Doubles) -> Doubles:
+    """Return the values of a span that none of these buckets covers."""
+    size = len(entries) >> 1
+    values = entries[size + start : size + bisect_left(entries, whole[FIRST], start, stop)]
+    if entries[stop - 1] > whole[LAST - ROW]:
+        values += entries[size + bisect_right(entries, whole[LAST - ROW], start, stop) : size + stop]
+    return values
+
+
+def distinct(values: Doubles) -> int:
+    if len(values) < 64:
+        return len(set(values))
+    ordered = np.sort(np.frombuffer(values))
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def squares_around(mean: float, whole: Doubles, numbers: Doubles) -> float:

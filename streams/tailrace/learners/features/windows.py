@@ -20,8 +20,6 @@ BUCKETS_PER_WINDOW = 32
 MAX_BUCKETS = 1024
 FEW_KEYS = 10_000
 """Idle keys stay while there are no more than this, so that a key whose clock lags keeps its entries."""
-MAX_COMPARED = 1000
-"""`distinct` and shares look at so many of the latest entries."""
 SHARED_TEXTS, NAMED_TEXTS, NAME_LENGTH = 8, 1000, 64
 _ARITHMETIC = frozenset({"sum", "mean", "min", "max", "deviation"})
 _NO_BUCKETS: Doubles = array("d")
@@ -67,32 +65,32 @@ class Window:
             size, after = len(entries) >> 1, time - self._over
             start, stop = series.span(entries, after, time)
             # A window that starts at the oldest entry may reach further back, to where only buckets are left.
-            if (stop - start > FEW_ENTRIES or not start) and key in self._buckets:
-                whole, values = series.cover(entries, self._buckets[key], after, time)
-                count = len(values) + math.fsum(whole[COUNT::ROW])
+            bucketed = (stop - start > FEW_ENTRIES or not start) and key in self._buckets
+            if whole := series.within(self._buckets[key], after, time) if bucketed else _NO_BUCKETS:
+                values = series.outside(entries, start, stop, whole)
+                count = len(values) + sum(whole[COUNT::ROW])
             else:
-                whole, values = _NO_BUCKETS, entries[size + start : size + stop]
+                values = entries[size + start : size + stop]
                 count += stop - start
             if count and self._calculates:
-                self._calculate(whole, values, features)
+                self._calculate(whole, values, count, features)
             if stop > start:
                 if "since_last" in names:
                     features[names["since_last"]] = (time - entries[stop - 1]) / 1000
                 if self._lags:
                     self._recall(entries, size + start, size + stop, features)
                 if "distinct" in names or (self.texts and "mean" in names):
-                    self._compare(entries[size + max(start, stop - MAX_COMPARED) : size + stop], features)
+                    self._compare(entries[size + start : size + stop], features)
         if "count" in names:
             features[names["count"]] = count
 
-    def _calculate(self, whole: Doubles, values: Doubles, features: dict[str, Any]) -> None:
-        numbers = array("d", [value for value in values if value < TEXT]) if self.texts else values
-        names, count, total = self._names, float(len(numbers)), math.fsum(numbers)
-        if whole:
-            count += math.fsum(whole[NUMBERS::ROW])
-            total += math.fsum(whole[SUM::ROW])
-        if not count:
-            return
+    def _calculate(self, whole: Doubles, numbers: Doubles, count: float, features: dict[str, Any]) -> None:
+        if self.texts:
+            numbers = array("d", [value for value in numbers if value < TEXT])
+            if not (count := len(numbers) + sum(whole[NUMBERS::ROW])):
+                return
+        # `sum` rounds differently from one Python version to the next.
+        names, total = self._names, math.fsum(numbers + whole[SUM::ROW] if whole else numbers)
         if "sum" in names:
             features[names["sum"]] = total
         if "mean" in names:
@@ -113,13 +111,13 @@ class Window:
             else:
                 features[f"{name}.{self.texts.get(value, '(other)')}"] = True
 
-    def _compare(self, latest: Doubles, features: dict[str, Any]) -> None:
+    def _compare(self, values: Doubles, features: dict[str, Any]) -> None:
         if "distinct" in self._names:
-            features[self._names["distinct"]] = float(len(set(latest)))
+            features[self._names["distinct"]] = float(series.distinct(values))
         if self.texts and "mean" in self._names:
-            name, values = "share".join(self._pattern), np.frombuffer(latest)
+            name, codes = "share".join(self._pattern), np.frombuffer(values)
             for code, text in itertools.islice(self.texts.items(), SHARED_TEXTS):
-                features[f"{name}.{text}"] = int(np.count_nonzero(values == code)) / len(latest)
+                features[f"{name}.{text}"] = int(np.count_nonzero(codes == code)) / len(values)
 
     def name_text(self, code: float, text: str) -> None:
         """Must be told of each text before its code is added as a value."""
@@ -144,7 +142,7 @@ class Window:
             series.tally(buckets, self._width, time, value)
             self._trim(entries, buckets, expired, most)
             self.size += (len(entries) + len(buckets) - before) >> 1
-            if len(entries) < FEW_ENTRIES and 2 * math.fsum(buckets[COUNT::ROW]) == len(entries):
+            if len(entries) < FEW_ENTRIES and 2 * sum(buckets[COUNT::ROW]) == len(entries):
                 self.size -= len(self._buckets.pop(key)) >> 1
             return
         if entries[0] <= expired:
