@@ -28,6 +28,7 @@ from river import (
 from tailrace.core.pickled import hash_of_pickles
 from tailrace.core.state import digest
 from tailrace.learners.tuning.pickles import freeze, thaw
+from tests.support import Feed
 
 
 def scaled(scaler):
@@ -107,6 +108,23 @@ def test_a_half_updated_pipeline_has_another_digest():
     before = of(freeze(model).data)
     model[0].learn_one({"x0": 0.5})
     assert of(freeze(model).data) != before
+
+
+def test_a_scaler_that_learns_what_its_model_does_not_changes_a_shard_s_digest(monkeypatch):
+    def after_learning():
+        model = ["preprocessing.StandardScaler", "linear_model.LinearRegression"]
+        feed = Feed({"kind": "predict", "task": "regression", "target": "y", "model": model})
+        feed.send(*({"x": number, "y": number % 3} for number in range(5)))
+        return feed.predictions, feed.digest()
+
+    predictions, whole = after_learning()
+    assert after_learning() == (predictions, whole)
+    # No event has `idle`, so all that lies outside the pickle stays the same.
+    learn_one = preprocessing.StandardScaler.learn_one
+    monkeypatch.setattr(preprocessing.StandardScaler, "learn_one", lambda self, x: learn_one(self, x | {"idle": 1.0}))
+    same_predictions, damaged = after_learning()
+    assert same_predictions == predictions
+    assert damaged != whole
 
 
 def test_the_far_end_of_a_tree_too_deep_to_recurse_over_counts():
