@@ -11,6 +11,7 @@ ENV NUMBA_CACHE_DIR=/var/cache/tailrace \
     TAILRACE_CONFIG=/etc/tailrace/tailrace.yaml
 USER 10001:10001
 WORKDIR /var/lib/tailrace
+RUN --mount=type=bind,source=deploy/warm.yaml,target=/tmp/warm.yaml tailrace warm --config /tmp/warm.yaml
 
 EXPOSE 8000
 ENTRYPOINT ["tailrace"]

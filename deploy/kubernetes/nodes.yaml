@@ -6,7 +6,7 @@ metadata:
   labels: {app.kubernetes.io/name: tailrace}
 spec:
   replicas: 2
-  # A new pod may spend as long restoring as its models need.
+  # A new pod may spend as long compiling and restoring as its models need.
   progressDeadlineSeconds: 1800
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
@@ -32,6 +32,17 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {app.kubernetes.io/name: tailrace}
+      # The volume would hide what the image has compiled, and on another processor a node has to add to it.
+      initContainers:
+        - name: compiled
+          image: tailrace:0.1.0
+          command: [cp, -R, /var/cache/tailrace/., /compiled]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: compiled, mountPath: /compiled}
       containers:
         - name: tailrace
           image: tailrace:0.1.0

@@ -102,7 +102,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, pipeline: p}
             exp_annotations:
-              summary: p is stalled or still restoring on a.
+              summary: p is stalled or still starting on a.
               runbook: docs/monitoring.md#tailracepipelinestalled
 
   - name: one shard fails over, and nobody takes the other

@@ -54,11 +54,11 @@ groups:
           runbook: docs/monitoring.md#tailracepipelinehalted
 
       - alert: TailracePipelineStalled
-        expr: sum by (job, instance, pipeline) (tailrace_shard_state{state=~"stalled|restoring"}) > 0
+        expr: sum by (job, instance, pipeline) (tailrace_shard_state{state=~"stalled|restoring|compiling"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.pipeline }} is stalled or still restoring on {{ $labels.instance }}."
+          summary: "{{ $labels.pipeline }} is stalled or still starting on {{ $labels.instance }}."
           runbook: docs/monitoring.md#tailracepipelinestalled
 
       - alert: TailraceNoLeader

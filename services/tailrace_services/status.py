@@ -9,7 +9,7 @@ from tailrace.runtime.engine.report import add_up, pool, values
 from tailrace.runtime.replica.replica import ShardRole, ShardState, ShardStatus
 from tailrace.sdk.routes import Answer
 
-_WORST_FIRST: tuple[ShardState, ...] = ("halted", "stalled", "restoring", "ready", "idle")
+_WORST_FIRST: tuple[ShardState, ...] = ("halted", "stalled", "restoring", "compiling", "ready", "idle")
 
 
 class ShardSummary(Answer):

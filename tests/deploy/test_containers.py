@@ -66,6 +66,24 @@ def test_the_build_is_given_all_that_the_wheel_needs():
     assert set(dockerfile("ARG").removeprefix("EXTRAS=").split(",")) <= set(project["optional-dependencies"])
 
 
+def test_the_image_is_warmed_for_every_kind_by_the_user_who_runs_it(parse):
+    lines = (DEPLOY / "Dockerfile").read_text().splitlines()
+    (line,) = (each for each in lines if "tailrace warm" in each)
+    source, target, arguments = re.fullmatch(r"RUN .*source=(\S+),target=(\S+) tailrace (.*)", line).groups()
+    assert lines.index(line) > lines.index(f"USER {dockerfile('USER')}")
+    assert str(parse(arguments.split())["config"]) == target
+    assert f"!{source}" in (ROOT / ".dockerignore").read_text().splitlines()
+    kinds = {pipeline.common.kind for pipeline in read_settings(ROOT / source).pipelines.values()}
+    assert kinds == set(PROJECT["project"]["entry-points"]["tailrace.kinds"])
+
+
+def test_a_pod_begins_with_what_the_image_has_compiled():
+    (copier,), cache = POD["spec"]["initContainers"], IMAGE_ENVIRONMENT["NUMBA_CACHE_DIR"]
+    (mount,) = copier["volumeMounts"]
+    assert (copier["image"], copier["command"][-2:]) == (CONTAINER["image"], [f"{cache}/.", mount["mountPath"]])
+    assert {"name": mount["name"], "mountPath": cache} in CONTAINER["volumeMounts"]
+
+
 def test_compose_accepts_the_file():
     result = subprocess.run(
         [require("docker-compose"), "config"], cwd=ROOT, capture_output=True, text=True, check=False

@@ -20,6 +20,12 @@ class Health(Answer):
     pipelines: dict[str, ShardState]
 
 
+def _is_starting(status: PipelineStatus) -> bool:
+    """A kernel that is compiled later is compiled by all nodes at once, and must not take them all out of service."""
+    warming = any(shard.state == "compiling" and shard.sequence is None for shard in status.shards)
+    return status.state == "restoring" or (warming and status.state == "compiling")
+
+
 def health_routes(node: Node, metrics: Metrics) -> APIRouter:
     router = APIRouter(tags=["health"])
     pipelines = list(node.settings.pipelines.values())
@@ -44,9 +50,9 @@ def health_routes(node: Node, metrics: Metrics) -> APIRouter:
 
     @router.get("/readyz", responses=failing)
     async def readyz(response: Response) -> Health:
-        """Should queries come here? It fails while a pipeline restores, but not because one has halted."""
+        """Should queries come here? It fails until each pipeline is compiled and restored, but not if one halts."""
         found = await summaries()
-        return verdict(response, not node.stopping.is_set() and all(each.state != "restoring" for each in found), found)
+        return verdict(response, not node.stopping.is_set() and not any(map(_is_starting, found)), found)
 
     @router.get("/livez")
     async def livez() -> dict[str, bool]:

@@ -18,9 +18,10 @@ from tailrace_services.cli.schema import schema
 from tailrace_services.cli.send import redrive, send
 from tailrace_services.cli.status import status
 from tailrace_services.cli.tail import tail
+from tailrace_services.cli.warm import warm
 
 app = common.new_app()
-for command in (demo, init, check, run, send, tail, status, reset, redrive, evaluate, schema):
+for command in (demo, init, check, warm, run, send, tail, status, reset, redrive, evaluate, schema):
     app.command()(command)
 app.command(context_settings=PASS_THROUGH)(job)
 

@@ -36,6 +36,7 @@ NodeRole = Literal["all", "learn", "serve"]
 _WATCH_SECONDS = 2
 _STORE_WATCH_SECONDS = 10
 _SHARING_WATCH_SECONDS = 300
+_WARM_WATCH_SECONDS = 0.25
 _LAG_SECONDS = 1
 _REFUSAL_SECONDS = 10
 
@@ -142,11 +143,18 @@ class Node:
         topics = [pipeline.journal_topic for pipeline in self.settings.pipelines.values()]
         while not self.stopping.is_set():
             try:
+                self._wait_until_warm()
                 self.broker.take_part(self.settings.group, self._name, topics, on_change, self.stopping.is_set)
             except TailraceError as error:
                 self._complain("group", f"Left the group {self.settings.group}. {error}. Retrying.")
                 self._turned_away = time.monotonic()
                 self.stopping.wait(_WATCH_SECONDS)
+
+    def _wait_until_warm(self) -> None:
+        """Joining would take shards from nodes that can lead them now."""
+        while not all(each.warm for each in self._all_supervisors()) and self.broker.members(self.settings.group):
+            if self.stopping.wait(_WARM_WATCH_SECONDS):
+                return
 
     @property
     def group_trouble(self) -> str | None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import math
 import os
 import pickle
 import socket
@@ -16,7 +17,7 @@ import msgspec
 from tailrace.core.errors import TailraceError, Unavailable
 from tailrace.runtime.replica.replica import ShardStatus
 from tailrace_services.environment import DETERMINISTIC
-from tailrace_services.node.wire import LENGTH, Ask, Assign, Begin, Query, frame
+from tailrace_services.node.wire import LENGTH, Ask, Assign, Begin, Phase, Query, frame
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,13 @@ class Supervisor:
         self._status = ShardStatus(begin.shard)
         self._unanswered_since: float | None = None
         self._deaths = 0
+        self._phase: Phase = "starting"
+        self._compiled_at = -math.inf
+
+    @property
+    def warm(self) -> bool:
+        """Whether there is no point in waiting for it to compile: it has, or its process has died."""
+        return self._phase in ("running", "compiling") or self.restarts > 0
 
     async def run(self) -> None:
         while not self._stopping.is_set():
@@ -82,13 +90,24 @@ class Supervisor:
             while True:
                 (length,) = LENGTH.unpack(await incoming.readexactly(LENGTH.size))
                 number, result = pickle.loads(await incoming.readexactly(length))
-                self._unanswered_since = None
-                self._settle(number, result)
+                if number is None:
+                    self._enter(result)
+                else:
+                    self._unanswered_since = None
+                    self._settle(number, result)
         self._outgoing = self._unanswered_since = None
+        if self._phase == "warming":  # Made-up events must not keep a model from the real ones.
+            self._begin.warms = False
+        self._phase = "starting"
         outgoing.close()
         for number in list(self._waiting):
             self._settle(number, self._restarting())
         return await self._process.wait()
+
+    def _enter(self, phase: Phase) -> None:
+        if self._phase in ("warming", "compiling"):
+            self._compiled_at = time.monotonic()
+        self._phase = phase
 
     def _settle(self, number: int, result: object) -> None:
         if not (waiter := self._waiting.pop(number)).done():
@@ -118,6 +137,8 @@ class Supervisor:
     async def ask(self, query: Query | None, timeout: float = _QUERY_SECONDS) -> Any:
         if self._outgoing is None:
             raise self._restarting()
+        if query is not None and self._phase == "warming":
+            raise Unavailable(f"{self._begin.pipeline} is compiling on this node. Try again shortly.")
         # A request stays here until the replica replies, even if its client has given up.
         if len(self._waiting) >= _MOST_WAITING:
             raise Overloaded(f"{_MOST_WAITING} queries are waiting for {self._begin.pipeline} already")
@@ -138,6 +159,14 @@ class Supervisor:
         """Ask for the status, making do with the last one if the replica is busy."""
         with contextlib.suppress(Unavailable, Overloaded):
             self._status = await self.ask(None, _STATUS_SECONDS)
+        status = self._status
         if self._unanswered_since and time.monotonic() - self._unanswered_since > _SILENT_SECONDS:
-            return msgspec.structs.replace(self._status, state="stalled", problem="Its process does not answer.")
-        return self._status
+            status = msgspec.structs.replace(status, state="stalled", problem="Its process does not answer.")
+        if self._is_compiling(status):
+            return msgspec.structs.replace(self._status, state="compiling")
+        return status
+
+    def _is_compiling(self, status: ShardStatus) -> bool:
+        if status.state == "stalled" and time.monotonic() - self._compiled_at < _SILENT_SECONDS:
+            return True  # One batch can need kernel after kernel.
+        return self._phase == "warming" or (self._phase == "compiling" and status.state in ("ready", "stalled"))

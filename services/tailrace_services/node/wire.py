@@ -3,11 +3,15 @@
 import pickle
 import struct
 from dataclasses import dataclass
+from typing import Literal
 
 from tailrace.runtime.config.settings import Settings
 from tailrace.sdk.routes import Params
 
 LENGTH = struct.Struct("!Q")
+
+Phase = Literal["starting", "warming", "running", "compiling"]
+"""A replica reports each change, as a reply with no number. `compiling` is for a kernel that warming did not reach."""
 
 
 @dataclass
@@ -17,6 +21,7 @@ class Begin:
     shard: int
     node: str
     follows: bool
+    warms: bool = True
 
 
 @dataclass

@@ -8,11 +8,16 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from typing import IO, Any
 
 from pydantic import BaseModel
 
 from tailrace.core.errors import TailraceError
+from tailrace.core.kernels import watch_compiler
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.settings import NodeSettings
+from tailrace.runtime.replica.rehearsal import Rehearsal
 from tailrace.runtime.replica.replica import Replica
 from tailrace.runtime.topics import open_broker
 from tailrace_services.environment import allow_imports_from
@@ -21,12 +26,14 @@ from tailrace_services.node.wire import LENGTH, Ask, Assign, Begin, frame
 
 log = logging.getLogger("tailrace_services.node.worker")
 
+_Send = Callable[[int | None, object], None]
+
 
 def main(descriptor: int) -> None:
     # Ctrl-C reaches the whole process group. The node decides what happens then.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     link = socket.socket(fileno=descriptor)
-    incoming = link.makefile("rb")
+    incoming, send = link.makefile("rb"), _sender(link)
     begin: Begin = _receive(incoming)
     settings = begin.settings
     pipeline = settings.pipelines[begin.pipeline]
@@ -39,14 +46,50 @@ def main(descriptor: int) -> None:
     gc.set_threshold(50_000, 20, 100)
     try:
         replica = Replica(open_broker(settings), settings, pipeline, begin.shard, begin.node, begin.follows)
+        threading.Thread(target=_serve, args=(replica, incoming, send), daemon=True).start()
+        # Until it has a handler, SIGTERM ends the process at once, which loses nothing.
+        if begin.warms:
+            _warm(pipeline, settings.node, send)
         signal.signal(signal.SIGTERM, lambda *_: replica.stop())
-        threading.Thread(target=_serve, args=(replica, incoming, link), daemon=True).start()
-        replica.run()
+        send(None, "running")
+        with watch_compiler(lambda kernel: send(None, "compiling" if kernel else "running")):
+            replica.run()
     except Exception:
         log.exception("The replica failed")
         os._exit(1)
     # Everything is committed. Tearing down clients and a large model would only take time.
     os._exit(0)
+
+
+def _warm(pipeline: Pipeline, node: NodeSettings, send: _Send) -> None:
+    try:
+        rehearsal = Rehearsal(pipeline, node)
+    except TailraceError:
+        return  # The replica halts for it, if the journal does not give it other settings.
+    if rehearsal.is_needed():
+        send(None, "warming")
+        log.info("Compiling what these settings need; `tailrace warm` does it ahead of time")
+        rehearsal.run(lambda kernel: log.debug("Compiling %s", kernel))
+        if rehearsal.failure:
+            log.info("Some kernels may be compiled only when they are first needed: %s", rehearsal.failure)
+        try:
+            rehearsal.remember()
+        except OSError as error:
+            if rehearsal.compiled:
+                log.warning("The next start will compile again, unless NUMBA_CACHE_DIR can be written to: %s", error)
+
+
+def _sender(link: socket.socket) -> _Send:
+    lock = threading.Lock()
+
+    def send(number: int | None, result: object) -> None:
+        try:
+            with lock:
+                link.sendall(frame((number, result)))
+        except OSError:
+            os._exit(1)
+
+    return send
 
 
 def _receive(incoming: IO[bytes]) -> Any:
@@ -58,16 +101,13 @@ def _receive(incoming: IO[bytes]) -> Any:
         os._exit(1)
 
 
-def _serve(replica: Replica, incoming: IO[bytes], link: socket.socket) -> None:
+def _serve(replica: Replica, incoming: IO[bytes], send: _Send) -> None:
     while True:
         message: Assign | Ask = _receive(incoming)
         if isinstance(message, Assign):
             replica.assign(message.lead)
-            continue
-        try:
-            link.sendall(frame((message.number, _answer(replica, message))))
-        except OSError:
-            os._exit(1)
+        else:
+            send(message.number, _answer(replica, message))
 
 
 def _answer(replica: Replica, ask: Ask) -> object:

@@ -33,7 +33,7 @@ from tailrace.sdk.routes import Params, ask
 log = logging.getLogger(__name__)
 
 ShardRole = Literal["leader", "follower", "idle"]
-ShardState = Literal["restoring", "ready", "stalled", "halted", "idle"]
+ShardState = Literal["compiling", "restoring", "ready", "stalled", "halted", "idle"]
 
 _STALLED_SECONDS = 60
 _RESTORE_WINDOW_SECONDS = 600

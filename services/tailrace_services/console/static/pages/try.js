@@ -29,6 +29,7 @@ export function tryPage(visit, name) {
 }
 
 function obstacle({ name, state, events }) {
+  if (state === "compiling") return empty("The model is being compiled", "This page opens when it is ready.");
   if (state === "restoring") return empty("The model is being restored", "This page opens when it is ready.");
   if (state === "idle") return empty("Another node holds this model", "Ask one whose role is all or serve.");
   if (!events)

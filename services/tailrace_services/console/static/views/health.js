@@ -4,6 +4,7 @@ import { badge } from "./parts.js";
 
 const STATES = {
   ready: ["Healthy", "good"],
+  compiling: ["Compiling", "warn"],
   restoring: ["Restoring", "warn"],
   stalled: ["Stalled", "bad"],
   halted: ["Halted", "bad"],
