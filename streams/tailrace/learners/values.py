@@ -8,6 +8,23 @@ import numpy as np
 _PLAIN = frozenset({float, int, str, bool, type(None)})
 
 
+def plain_features(x: dict[Any, Any]) -> dict[Any, Any]:
+    """Leave out `NA` and `NaT`, and unwrap NumPy's scalars. Moments stay, for models that take them apart."""
+    if _PLAIN.issuperset(map(type, x.values())):
+        return x
+    return {name: _unwrapped(value) for name, value in x.items() if value is None or plain_value(value) is not None}
+
+
+def plain_target(y: Any) -> Any:
+    if type(y) not in _PLAIN and plain_value(y) is None:
+        raise ValueError(f"the target is missing: it is {y!r}")
+    return _unwrapped(y)
+
+
+def _unwrapped(value: Any) -> Any:
+    return plain_value(value) if isinstance(value, np.generic) else value
+
+
 def plain_value(value: Any) -> Any:
     """Return a value of Python's own. `NA` and `NaT` become None, and a moment or a duration becomes seconds.
 

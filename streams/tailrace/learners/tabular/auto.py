@@ -7,6 +7,7 @@ from river import base
 from tailrace.core.state import State
 from tailrace.learners.tabular.encoder import LARGEST
 from tailrace.learners.tabular.ensemble import COLUMNS, TERMS, WINDOW, Ensemble
+from tailrace.learners.values import plain_target
 
 
 class _Auto(base.Estimator):
@@ -59,7 +60,7 @@ class AutoRegressor(_Auto, base.Regressor):
     """
 
     def learn_one(self, x: dict[Any, Any], y: float) -> None:
-        if not -LARGEST < y < LARGEST:
+        if not -LARGEST < (y := plain_target(y)) < LARGEST:
             raise ValueError(f"the target must be a number within {LARGEST:g} of 0, not {y!r}")
         self._learn(x, float(y))
 
@@ -85,7 +86,7 @@ class AutoClassifier(_Auto, base.Classifier):
         return True
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        if y not in self.classes:
+        if (y := plain_target(y)) not in self.classes:
             self.classes.append(y)
         self._learn(x, float(self.classes.index(y)))
 

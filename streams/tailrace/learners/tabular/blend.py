@@ -1,20 +1,20 @@
-"""The last stage: two quick linear models, and the weighting of all members. Its three settings tune themselves."""
-
-import math
+"""Two quick linear models, and a weighting of members that follows the latest errors. Its settings tune themselves."""
 
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.core.simd import dot
+from tailrace.learners.arrays import Floats, grown
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular.arrays import Floats, grown
+from tailrace.learners.tabular.members import BLEND, BLENDED, CORRECTED, QUICK, STEADY, TREES, softmax
 from tailrace.learners.tuning import Log
 from tailrace.learners.tuning.search import Search
 
-MEMBERS = ("trees", "corrected_trees", "quick_linear", "ridge", "neighbours", "sparse_linear", "last_value", "average")
-TREES, CORRECTED, QUICK, RIDGE, NEIGHBOURS, SPARSE, LAST, AVERAGE = range(len(MEMBERS))
 RANGES = {"correction_rate": Log(0.001, 1), "linear_rate": Log(0.001, 1), "blend_memory": Log(100, 10_000)}
 START = {"correction_rate": 0.03, "linear_rate": 0.1, "blend_memory": 500}
 ROUND = 200
+EAGER_ROUNDS, REST = 20, 4
+"""After its first rounds, the search takes part in one round of so many."""
 
 
 class Blend(Plain):
@@ -24,42 +24,32 @@ class Blend(Plain):
     2014), with regrets that fade. The weights sum to 1, so the blend never leaves the span of its members.
     """
 
-    def __init__(self, classify: bool) -> None:
-        self._classify = classify
+    def __init__(self) -> None:
         self.search = Search(RANGES, START)
         self.count = 0
         self.slopes = np.zeros((1, 2, 1, 1))
         """By copy, linear model, output and column. The intercept comes first."""
-        self.regrets = np.zeros((1, 2, len(MEMBERS)))
+        self.regrets = np.zeros((1, 2, BLENDED))
         """By copy: each member's regret, and its sum of squares."""
         self.settings, self.losses = self._open_round(0)
 
     def resize(self, width: int, outputs: int) -> None:
         self.slopes = grown(self.slopes, (len(self.slopes), 2, outputs, width + 1))
 
-    def weights(self) -> dict[str, float]:
-        return dict(zip(MEMBERS, _weights(self.regrets[0]).tolist(), strict=True))
+    def weights(self) -> Floats:
+        _weigh(self.regrets, 0, weights := np.empty(BLENDED))
+        return weights
 
-    def predict(self, standard: Floats, scores: Floats, base: Floats, members: Floats) -> Floats:
-        """Fill in the first three members from the trees' `scores`, and return the blend of all."""
-        _adapt(self.slopes[0], standard, scores, base, self._classify, members)
-        return _mix(self.regrets[0], members)
+    @property
+    def searching(self) -> bool:
+        rounds = self.count // ROUND
+        return rounds < EAGER_ROUNDS or rounds % REST == 0
 
-    def learn(
-        self, standard: Floats, scores: Floats, base: Floats, members: Floats, target: Floats, late: bool
-    ) -> None:
-        """If the label is `late`, the members are judged by what they said then, not by what they would say now."""
-        _learn(
-            self.slopes, self.regrets, self.settings, self.losses, standard, scores, base, members, target,
-            self._classify, late,
-        )  # fmt: skip
-        self.count += 1
-        if self.count % ROUND == 0:
-            winner = self.search.tell((self.losses / ROUND).tolist(), self.count, ROUND)
-            # The copies cost little, so the search never rests.
-            if self.search.simplex.converged:
-                self.search.restart()
-            self.settings, self.losses = self._open_round(winner)
+    def end_round(self, searched: bool) -> None:
+        winner = self.search.tell((self.losses / ROUND).tolist(), self.count, ROUND) if searched else 0
+        if self.search.simplex.converged:
+            self.search.restart()
+        self.settings, self.losses = self._open_round(winner)
 
     def _open_round(self, winner: int) -> tuple[Floats, Floats]:
         settings = np.array([list(point.values()) for point in self.search.ask()])
@@ -69,81 +59,73 @@ class Blend(Plain):
 
 
 @kernel
-def _softmax(scores: Floats) -> None:
-    top = scores.max()
-    for output in range(len(scores)):
-        scores[output] = math.exp(scores[output] - top)
-    scores /= scores.sum()
+def _adapt(
+    slopes: Floats, copy: int, standard: Floats, scores: Floats, base: Floats, classify: bool, opinions: Floats
+) -> None:
+    outputs, width = len(base), len(standard)
+    for output in range(outputs):
+        for model in range(2):
+            start = ((2 * copy + model) * outputs + output) * (width + 1)
+            linear = slopes[copy, model, output, 0] + dot(slopes, start + 1, standard, 0, width)
+            opinions[CORRECTED + model, output] = base[output] + linear
+        opinions[CORRECTED, output] += scores[0, output]
+    for member in range(CORRECTED, QUICK + 1 if classify else 0):
+        softmax(opinions, member)
 
 
 @kernel
-def _adapt(slopes: Floats, standard: Floats, scores: Floats, base: Floats, classify: bool, members: Floats) -> None:
-    for output in range(len(scores)):
-        correction, linear = slopes[0, output, 0], slopes[1, output, 0]
-        for column in range(len(standard)):
-            correction += slopes[0, output, column + 1] * standard[column]
-            linear += slopes[1, output, column + 1] * standard[column]
-        members[TREES, output] = base[output] + scores[output]
-        members[CORRECTED, output] = members[TREES, output] + correction
-        members[QUICK, output] = base[output] + linear
+def _weigh(regrets: Floats, copy: int, weights: Floats) -> None:
+    floor, total, best = 0.0, 0.0, 0
+    for member in range(BLENDED):
+        floor += regrets[copy, 1, member] / BLENDED
+    for member in range(BLENDED):
+        weights[member] = max(regrets[copy, 0, member], 0.0) / (regrets[copy, 1, member] + floor)
+        total += weights[member]
+    if floor > 1e-280 and total > 0.0:
+        for member in range(BLENDED):
+            weights[member] /= total
+        return
+    for member in range(BLENDED):
+        best = member if regrets[copy, 0, member] > regrets[copy, 0, best] else best
+    for member in range(BLENDED):
+        weights[member] = member == best
+
+
+@kernel
+def _mix(regrets: Floats, copy: int, weights: Floats, opinions: Floats) -> None:
+    _weigh(regrets, copy, weights)
+    for output in range(opinions.shape[1]):
+        mixed = 0.0
+        for member in range(BLENDED):
+            mixed += weights[member] * opinions[member, output]
+        opinions[BLEND, output] = mixed
+
+
+@kernel
+def predict(
+    slopes: Floats,
+    regrets: Floats,
+    standard: Floats,
+    scores: Floats,
+    base: Floats,
+    steady_base: Floats,
+    classify: bool,
+    opinions: Floats,
+) -> None:
+    """Fill in the members that build on the two forests' `scores`, and then the blend."""
+    for output in range(len(base)):
+        opinions[TREES, output] = base[output] + scores[0, output]
+        opinions[STEADY, output] = steady_base[output] + scores[1, output]
     if classify:
-        for member in (TREES, CORRECTED, QUICK):
-            _softmax(members[member])
+        softmax(opinions, np.int64(TREES))
+        softmax(opinions, np.int64(STEADY))
+    first = np.int64(0)
+    _adapt(slopes, first, standard, scores, base, classify, opinions)
+    _mix(regrets, first, np.empty(BLENDED), opinions)
 
 
 @kernel
-def _weights(regrets: Floats) -> Floats:
-    weights = np.zeros(regrets.shape[1])
-    floor = regrets[1].sum() / len(weights)
-    for member in range(len(weights)):
-        if regrets[0, member] > 0.0 and floor > 1e-280:
-            weights[member] = regrets[0, member] / (regrets[1, member] + floor)
-    if weights.sum() <= 0.0:
-        weights[np.argmax(regrets[0])] = 1.0
-    weights /= weights.sum()
-    return weights
-
-
-@kernel
-def _mix(regrets: Floats, members: Floats) -> Floats:
-    mixed = np.zeros(members.shape[1])
-    for member, weight in enumerate(_weights(regrets)):
-        for output in range(len(mixed)):
-            mixed[output] += weight * members[member, output]
-    return mixed
-
-
-@kernel
-def _step(slopes: Floats, standard: Floats, said: Floats, target: Floats, rate: float) -> None:
-    """Normalised least mean squares, which cannot overshoot at a rate up to 1."""
-    intercept = 1.0 + 0.25 * len(standard)
-    length = intercept
-    for value in standard:
-        length += value * value
-    for output in range(len(target)):
-        step = rate * (target[output] - said[output]) / length
-        slopes[output, 0] += step * intercept
-        for column in range(len(standard)):
-            slopes[output, column + 1] += step * standard[column]
-
-
-@kernel
-def _regret(regrets: Floats, members: Floats, target: Floats, memory: float) -> float:
-    """Update each member's regret, and return the blend's squared error."""
-    mixed, keep, loss = _mix(regrets, members), 1.0 - 1.0 / memory, 0.0
-    for member in range(len(members)):
-        regret = 0.0
-        for output in range(len(target)):
-            regret += (target[output] - mixed[output]) * (members[member, output] - mixed[output])
-        regrets[0, member] = keep * regrets[0, member] + regret
-        regrets[1, member] = keep * regrets[1, member] + regret * regret
-    for output in range(len(target)):
-        loss += (target[output] - mixed[output]) ** 2
-    return loss
-
-
-@kernel
-def _learn(
+def learn(
     slopes: Floats,
     regrets: Floats,
     settings: Floats,
@@ -151,16 +133,37 @@ def _learn(
     standard: Floats,
     scores: Floats,
     base: Floats,
-    members: Floats,
+    opinions: Floats,
     target: Floats,
     classify: bool,
-    late: bool,
+    delay: int,
+    searching: bool,
 ) -> None:
-    now = members.copy()
-    # A probability moves far less than its logit.
-    boost = 10.0 if classify else 1.0
-    for copy in range(len(slopes)):
-        _adapt(slopes[copy], standard, scores, base, classify, now)
-        losses[copy] += _regret(regrets[copy], members if late else now, target, settings[copy, 2])
-        _step(slopes[copy, 0], standard, now[CORRECTED], target, boost * settings[copy, 0])
-        _step(slopes[copy, 1], standard, now[QUICK], target, boost * settings[copy, 1])
+    """A label that comes after `delay` others judges the members by what they said then.
+
+    It cannot tell which copy would have said better, so only the first learns it, and the search stands still.
+    """
+    now, weights = opinions.copy(), np.empty(BLENDED)
+    judged = opinions.copy() if delay else now
+    # Normalised least mean squares, which cannot overshoot at a rate up to 1.
+    intercept = 1.0 + 0.25 * len(standard)
+    length = intercept + dot(standard, 0, standard, 0, len(standard))
+    # A probability moves far less than its logit. What a late label shows may be over, so it counts for less.
+    pace = (10.0 if classify else 1.0) / length / (1.0 + 0.25 * delay)
+    for copy in range(len(slopes) if searching and not delay else 1):
+        _adapt(slopes, copy, standard, scores, base, classify, now)
+        _mix(regrets, copy, weights, judged)
+        keep = 1.0 - 1.0 / (settings[copy, 2] * (1.0 + 0.05 * delay))
+        for member in range(BLENDED):
+            regret = 0.0
+            for output in range(len(target)):
+                regret += (target[output] - judged[BLEND, output]) * (judged[member, output] - judged[BLEND, output])
+            regrets[copy, 0, member] = keep * regrets[copy, 0, member] + regret
+            regrets[copy, 1, member] = keep * regrets[copy, 1, member] + regret * regret
+        for output in range(len(target)):
+            losses[copy] += 0.0 if delay else (target[output] - now[BLEND, output]) ** 2
+            for model in range(2):
+                step = pace * settings[copy, model] * (target[output] - now[CORRECTED + model, output])
+                slopes[copy, model, output, 0] += step * intercept
+                for column in range(len(standard)):
+                    slopes[copy, model, output, column + 1] += step * standard[column]

@@ -1,35 +1,40 @@
 """The members of the default model, wired together. A target here is a number, or a class's index."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tailrace.core.state import State
+from tailrace.learners.arrays import Floats, grown
+from tailrace.learners.calibration import Calibrator
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular import blend
-from tailrace.learners.tabular.arrays import Floats, Integers, grown
-from tailrace.learners.tabular.encoder import Encoder, Terms, terms_of
+from tailrace.learners.tabular import forest, parts, steps
+from tailrace.learners.tabular.blend import ROUND, Blend
+from tailrace.learners.tabular.encoder import Encoder, fill_row
 from tailrace.learners.tabular.forest import Forest
+from tailrace.learners.tabular.members import BLEND, BLENDED, CONTEXT, MEMBERS, MIXED, ROWS, STEADY
+from tailrace.learners.tabular.parts import RECENT
 from tailrace.learners.tabular.ridge import Ridge
 from tailrace.learners.tabular.sparse import SparseLinear
-from tailrace.learners.tabular.targets import CONTEXT, Targets
-from tailrace.learners.tabular.window import Window
+from tailrace.learners.tabular.stack import Stack
+from tailrace.learners.tabular.steady import Steady
+from tailrace.learners.tabular.steps import MARK, OPINIONS
+from tailrace.learners.tabular.targets import Targets
+from tailrace.learners.tabular.window import SEARCHED, Window
+
+__all__ = ["COLUMNS", "RECENT", "TERMS", "WINDOW", "Ensemble", "Forecast", "Memo"]
 
 WINDOW, COLUMNS, TERMS = 8192, 96, 20_000
+EVENTS_PER_TREE, EVENTS_PER_STEADY_TREE = 40, 120
+IDLE = 4
+"""A forest that has little weight plants so many times more rarely."""
 
 Memo = list[float]
-"""What was known when a prediction was made: the context, then each member's opinion."""
-
-
-class View(NamedTuple):
-    """An event as the members see it."""
-
-    terms: Terms
-    row: Floats
-    slots: Integers
-    values: Floats
-    standard: Floats
-    tree_scores: Floats
+"""What was known and said when a prediction was made. `steps` has its layout."""
+View = tuple[Floats, bool, Floats, Floats, Floats]
+"""An event's cells, whether all its terms were known, its row, the forests' scores, and its memo."""
 
 
 class Forecast(NamedTuple):
@@ -45,75 +50,193 @@ class Ensemble(Plain):
         self, classify: bool, seed: int, window: int = WINDOW, max_columns: int = COLUMNS, max_terms: int = TERMS
     ) -> None:
         self._classify = classify
+        self._size = window
         self.targets = Targets(classify)
-        self.encoder = Encoder(CONTEXT, max_columns, max_terms)
-        self.window = Window(window, classify)
-        self.sparse = SparseLinear(classify, max_terms)
+        self.encoder = Encoder(max_columns, max_terms)
+        self.window = Window(window)
+        self.sparse = SparseLinear(max_terms)
         self.ridge = Ridge()
-        self.forest = Forest(classify, seed)
-        self.blend = blend.Blend(classify)
+        self.forest = Forest(classify, seed, forest.QUICK)
+        self.steady = Steady(classify, seed, window)
+        self.blend = Blend()
+        self.stack = Stack()
+        self.calibrator = Calibrator()
+        self.due = {"ridge": 1, "trees": 4, "steady_trees": 4}
+        """The count of labels at which each of these is next refitted."""
+        self._resize()
 
     def forecast(self, x: Mapping[Any, Any]) -> Forecast:
-        targets = self.targets
-        context = targets.context()
-        if not targets.count:
-            return Forecast([], context)
-        _, row, slots, values, standard, tree_scores = view = self._view(terms_of(x), context)
-        members = np.empty((len(blend.MEMBERS), len(tree_scores)))
-        self.ridge.predict(standard, members[blend.RIDGE])
-        if self._classify:
-            positive = np.maximum(members[blend.RIDGE], 1e-9)
-            members[blend.RIDGE] = positive / positive.sum()
-        self.window.neighbours(row, self.forest.gains, self.ridge.covariance, members[blend.NEIGHBOURS])
-        self.sparse.predict(slots, values, targets.base, members[blend.SPARSE])
-        members[blend.LAST], members[blend.AVERAGE] = targets.vector(targets.lags[0]), targets.average
-        outputs = self.blend.predict(standard, tree_scores, targets.base, members)
-        return Forecast(outputs.tolist(), context + members.ravel().tolist(), view)
+        head = self.targets.head()
+        if not self.targets.count:
+            return Forecast([], head[1:])
+        cells, all_known = self.encoder.cells(x, head)
+        fill_row(cells, *self._for_row, row := np.empty(self._width))
+        scores, memo = self._consult(cells, row)
+        said = memo.tolist()
+        return Forecast(self._outputs(said), said, (cells, all_known, row, scores, memo))
 
     def learn(self, x: Mapping[Any, Any], target: float, memo: Memo, view: View | None = None) -> None:
         """Learn the event as it looked when `memo` was made, so that a late label teaches no hindsight."""
-        targets, late = self.targets, memo[0] != self.targets.count
-        terms = terms_of(x) if view is None else view.terms
-        if self._admit(x, terms, target) or late or view is None:
-            view = self._view(terms, memo[:CONTEXT])
-        target = targets.tame(target)
-        vector = targets.vector(target)
-        if len(memo) > CONTEXT:
-            members = np.array(memo[CONTEXT:]).reshape(len(blend.MEMBERS), -1)
-            members = grown(members, (len(members), len(vector)))
-            self.blend.learn(view.standard, view.tree_scores, targets.base, members, vector, late)
-        targets.learn(target, vector)
-        self.sparse.learn(view.slots, view.values, targets.base, vector, targets.scale)
-        self.ridge.learn(view.row, vector)
-        self.window.append(view.row, target)
-        self.forest.learn(self.window, view.tree_scores, targets.base)
-        if self.window.newest == 0 and self.window.count > 1:
+        targets, blend, window = self.targets, self.blend, self.window
+        if memo[0] != MARK:
+            memo = _from_first_layout(memo)
+        delay = max(targets.count - int(memo[3]), 0)
+        if view is None or delay or not view[1] or (self._classify and target >= self._count_of_outputs):
+            view = self._review(x, target, memo)
+        cells, _, row, scores, said = view
+        if not self._classify:
+            target = targets.tame(target)
+        elif (raw := memo[OPINIONS + MIXED * int(memo[1]) :][: int(memo[1])])[0] >= 0.0:
+            self.calibrator.learn(raw, int(target))
+        share, searching, steady_place = targets.learn(target, delay), blend.searching, self.steady.next_place()
+        window.count = self.ridge.count = count = targets.count
+        if self._room < self.steady.count <= self._size or len(window.targets) < count <= self._size:
+            self._resize()
+        due = steps.learn(
+            cells, row, scores, said, target, count, share, targets.scale, delay, targets.delay, searching,
+            (count - 1) % self._size, steady_place, *self._for_learning,
+        )  # fmt: skip
+        if not delay and count > 1:
+            blend.count += 1
+            if blend.count % ROUND == 0:
+                blend.end_round(searching)
+                self._bind()
+        if due and self.encoder.has_room:
+            self.encoder.offer_columns(x)
+            self._resize()
+        if count >= self._next_due:
+            self._refit(count)
+        if count % self._size == 1 and count > 1:
             self._release_columns()
 
+    def explain(self, x: Mapping[Any, Any], output: int = 0) -> dict[str, float]:
+        """Return each feature's part in one output, largest first. They add up to its distance from a usual one."""
+        if not self.targets.count or output >= self._count_of_outputs:
+            return {}
+        cells, _ = self.encoder.cells(x, self.targets.head())
+        fill_row(cells, *self._for_row, row := np.empty(self._width))
+
+        def answer(cells: Floats, row: Floats) -> float:
+            return self._outputs(self._consult(cells, row)[1].tolist())[output]
+
+        return parts.explain(answer, cells, row, self.encoder, self.window)
+
+    def importance(self) -> dict[str, float]:
+        """Return each feature's share in what the model has learned, largest first."""
+        steady = float(self.stack.weights[STEADY])
+        return parts.importance(self.encoder, (1.0 - steady) * self.forest.gains + steady * self.steady.forest.gains)
+
     def report(self) -> dict[str, Any]:
-        return self.blend.search.report() | {"weights": self.blend.weights()}
+        stacked = self.stack.weights
+        weights = stacked[:BLEND] + stacked[BLEND] * grown(self.blend.weights(), (len(MEMBERS),))
+        return self.blend.search.report() | {"weights": dict(zip(MEMBERS, weights.tolist(), strict=True))}
 
-    def _view(self, terms: Terms, context: list[float]) -> View:
-        row, slots, values = self.encoder.encode(terms, context, self.sparse.effects)
-        return View(terms, row, slots, values, self.ridge.standardise(row), self.forest.predict(row))
+    def state(self) -> State:
+        return super().state() | {"encoder": self.encoder.state()}
 
-    def _admit(self, x: Mapping[Any, Any], terms: Terms, target: float) -> bool:
-        """Make room for the event's new terms, columns and class. Say whether there were any."""
-        columns = len(self.encoder.columns)
-        new_slots = self.encoder.admit(x, terms, self.targets.count)
-        while self._classify and target >= len(self.targets.base):
-            self.targets.add_class()
-        width, outputs = len(self.encoder.blank), len(self.targets.base)
-        if not new_slots and columns == len(self.encoder.columns) and (width, outputs) == self.ridge.weights.shape:
-            return False
-        self.window.widen(self.encoder.blank)
-        for member in (self.ridge, self.forest, self.blend):
-            member.resize(width, outputs)
-        self.sparse.resize(len(self.encoder.sightings), outputs)
-        self.sparse.clear(new_slots)
-        return True
+    def restore(self, state: State) -> None:
+        super().restore({name: part for name, part in state.items() if name != "encoder"})
+        self.encoder.restore(state["encoder"])
+        # In release 0.1.0 the base could be the very array that held the average.
+        self.targets.base = self.targets.base.copy()
+        self._resize()
+
+    def _consult(self, cells: Floats, row: Floats) -> tuple[Floats, Floats]:
+        scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
+        steps.forecast(cells, row, scores, memo, self.window.count, SEARCHED, *self._for_forecast)
+        return scores, memo
+
+    def _outputs(self, memo: Memo) -> list[float]:
+        mixed = memo[self._mixed]
+        return self.calibrator.apply(mixed) if self._classify else mixed
+
+    def _review(self, x: Mapping[Any, Any], target: float, memo: Memo) -> View:
+        """Make room for the event's new terms and class, and see it with the head and the effects of its memo."""
+        encoder, head, outputs = self.encoder, memo[2:OPINIONS], int(memo[1])
+        cells, all_known = encoder.cells(x, head)
+        if not all_known or (self._classify and target >= self._count_of_outputs):
+            new_slots = encoder.admit(x, self.targets.count)
+            while self._classify and target >= len(self.targets.base):
+                self.targets.add_class()
+            self._resize()
+            self.sparse.clear(new_slots)
+            cells, _ = encoder.cells(x, head)
+        fill_row(cells, *self._for_row, row := np.empty(self._width))
+        said, effects = np.array(memo), OPINIONS + ROWS * outputs
+        if len(memo) - effects == len(encoder.effect_columns) > 0:
+            row[encoder.effect_columns] = said[effects:]
+        if outputs != self._count_of_outputs:
+            opinions = grown(said[OPINIONS:effects].reshape(ROWS, outputs), (ROWS, self._count_of_outputs))
+            said = np.append(said[:OPINIONS], opinions)
+        scores = np.empty((2, self._count_of_outputs))
+        steps.score(row, head[0], scores, self.forest.trees, self.steady.forest.trees)
+        return cells, True, row, scores, said
+
+    def _refit(self, count: int) -> None:
+        """Do what is too dear to do for every event. A young model does it more often."""
+        due, delay = self.due, self.targets.delay
+        if count >= due["ridge"]:
+            self.ridge.solve(delay)
+            # Solving takes time in the cube of the width, so wide rows are solved less often.
+            due["ridge"] = count + 1 + min(count // 32, self._width)
+        if count >= due["trees"]:
+            self.forest.plant(self.window, self.targets.base)
+            due["trees"] = count + min(2 + count // 192, EVENTS_PER_TREE)
+        if count >= due["steady_trees"]:
+            self.steady.plant()
+            idle = self.stack.weights[STEADY] < 0.1 and delay < 1.0
+            gap = min(1 + self.steady.count // 64, EVENTS_PER_STEADY_TREE)
+            due["steady_trees"] = count + gap * (IDLE if idle else 1)
+        self._bind()
 
     def _release_columns(self) -> None:
         unused = [column for column in self.window.unused_columns(self.encoder.blank) if column >= CONTEXT]
         self.encoder.release_columns(unused)
         self.ridge.clear(unused)
+        self.steady.clear(unused)
+        self._bind()
+
+    def _resize(self) -> None:
+        blank, outputs = self.encoder.blank, len(self.targets.base)
+        self.window.widen(blank)
+        self.window.make_room()
+        self.forest.resize(self.window, outputs)
+        self.steady.resize(blank, outputs)
+        self.ridge.resize(len(blank), outputs)
+        self.blend.resize(len(blank), outputs)
+        self.sparse.resize(self.encoder.size, outputs)
+        self._bind()
+
+    def _bind(self) -> None:
+        """Gather the kernels' arguments. This must follow whatever replaces an array."""
+        encoder, targets, window, sparse, ridge = self.encoder, self.targets, self.window, self.sparse, self.ridge
+        quick, steady, blend, stack = self.forest, self.steady, self.blend, self.stack
+        self._width, self._room = len(encoder.blank), len(steady.sample.targets)
+        self._next_due = min(self.due.values())
+        self._count_of_outputs = outputs = len(targets.base)
+        self._mixed = slice(OPINIONS + MIXED * outputs, OPINIONS + ROWS * outputs)
+        self._memo_length = OPINIONS + ROWS * outputs + len(encoder.effect_columns)
+        self._for_row = encoder.table, encoder.blank, sparse.weights
+        self._for_forecast = (
+            self._size, self._classify, encoder.table, encoder.effect_columns, targets.average, targets.base,
+            steady.base, quick.trees, steady.forest.trees, quick.gains, window.columns, window.targets,
+            sparse.weights, sparse.moments, ridge.means, ridge.covariance, ridge.weights, ridge.target_means,
+            blend.slopes, blend.regrets, stack.weights,
+        )  # fmt: skip
+        self._for_learning = (
+            self._classify, encoder.table, targets.average, targets.base,
+            (window.columns, window.targets, quick.scores),
+            (steady.sample.columns, steady.sample.targets, steady.forest.scores),
+            sparse.weights, sparse.moments, ridge.seen, ridge.means, ridge.covariance, ridge.target_means, ridge.cross,
+            blend.slopes, blend.regrets, blend.settings, blend.losses, stack.products, stack.weights,
+        )  # fmt: skip
+
+
+def _from_first_layout(memo: Memo) -> Memo:
+    """Read the context, and then the blended members' opinions, if any.
+
+    Release 0.1.0 wrote such memos, and a model that has learned nothing still does.
+    """
+    opinions = memo[CONTEXT:]
+    outputs = len(opinions) // BLENDED or 1
+    return [MARK, float(outputs), math.nan, *memo, *[math.nan] * (ROWS * outputs - len(opinions))]

@@ -5,14 +5,19 @@ import math
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.core.simd import dot
+from tailrace.learners.arrays import Floats, grown
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular.arrays import Floats, grown
+from tailrace.learners.tabular.members import RIDGE
 
 MEMORY = 2000.0
 """Roughly how many events the moments remember."""
+MEMORY_PER_DELAY = 200.0
 REACH = 6.0
 """How many standard deviations from its mean a value may count for."""
-PENALTY = 1.0
+PENALTY, PENALTY_PER_DELAY = 1.0, 3.0
+TREND_PENALTY_PER_DELAY = 0.1
+"""On the event's number, which would carry a passing rise far into the future."""
 
 
 class Ridge(Plain):
@@ -35,55 +40,59 @@ class Ridge(Plain):
         for array in (self.seen, self.means, self.covariance, self.covariance.T, self.cross, self.weights):
             array[columns] = 0.0
 
-    def standardise(self, row: Floats) -> Floats:
-        """Return each value in standard deviations from its mean, within `REACH`. A missing one is 0."""
-        return _standardise(row, self.means, self.covariance)
-
-    def predict(self, standard: Floats, out: Floats) -> None:
-        _predict(standard, self.covariance, self.weights, self.target_means, out)
-
-    def learn(self, row: Floats, target: Floats) -> None:
-        self.count += 1
-        share = 1.0 / min(self.count, MEMORY)
-        _update(row, target, share, self.seen, self.means, self.covariance, self.target_means, self.cross)
-        # Solving takes time in the cube of the width, so wide rows are solved less often.
-        if self.count % (1 + min(self.count // 32, len(row) // 2)) == 0:
-            _solve(self.covariance, self.cross, PENALTY * share, self.weights)
+    def solve(self, delay: float) -> None:
+        """Labels that are awaited together share their surprises, so late ones count for less against the penalty."""
+        share = 1.0 / min(self.count, MEMORY + MEMORY_PER_DELAY * delay)
+        _solve(
+            self.covariance,
+            self.cross,
+            share * (PENALTY + PENALTY_PER_DELAY * delay),
+            TREND_PENALTY_PER_DELAY * delay,
+            self.weights,
+        )
 
 
 @kernel
-def _standardise(row: Floats, means: Floats, covariance: Floats) -> Floats:
-    standard = np.zeros(len(row))
-    for column, value in enumerate(row):
-        if covariance[column, column] > 0.0 and not math.isnan(value):
-            standard[column] = min(max((value - means[column]) / math.sqrt(covariance[column, column]), -REACH), REACH)
+def standardise(row: Floats, means: Floats, covariance: Floats) -> Floats:
+    """Return each value in standard deviations from its mean, within `REACH`. A missing one is 0."""
+    standard = np.empty(len(row))
+    for column in range(len(row)):
+        gap = (row[column] - means[column]) / math.sqrt(covariance[column, column])
+        standard[column] = min(max(gap, -REACH), REACH) if math.isfinite(gap) else 0.0
     return standard
 
 
 @kernel
-def _predict(standard: Floats, covariance: Floats, weights: Floats, target_means: Floats, out: Floats) -> None:
-    for output in range(len(out)):
-        total = target_means[output]
+def predict(
+    standard: Floats, covariance: Floats, weights: Floats, target_means: Floats, classify: bool, opinions: Floats
+) -> None:
+    total = 0.0
+    for output in range(len(target_means)):
+        said = target_means[output]
         for column in range(len(standard)):
-            total += weights[column, output] * standard[column] * math.sqrt(covariance[column, column])
-        out[output] = total
+            said += weights[column, output] * standard[column] * math.sqrt(covariance[column, column])
+        opinions[RIDGE, output] = max(said, 1e-9) if classify else said
+        total += opinions[RIDGE, output]
+    for output in range(len(target_means) if classify else 0):
+        opinions[RIDGE, output] /= total
 
 
 @kernel
-def _update(
+def learn(
     row: Floats,
     target: Floats,
-    share: float,
+    count: int,
+    memory: float,
     seen: Floats,
     means: Floats,
     covariance: Floats,
     target_means: Floats,
     cross: Floats,
 ) -> None:
-    gaps = np.zeros(len(row))
+    gaps, share = np.zeros(len(row)), 1.0 / min(count, memory)
     for column, value in enumerate(row):
         if not math.isnan(value):
-            seen[column] = min(seen[column] + 1.0, MEMORY)
+            seen[column] = min(seen[column] + 1.0, memory)
             gap, reach = value - means[column], 4.0 * REACH * math.sqrt(covariance[column, column])
             if reach > 0.0:
                 gap = min(max(gap, -reach), reach)
@@ -100,7 +109,7 @@ def _update(
 
 
 @kernel
-def _solve(covariance: Floats, cross: Floats, penalty: float, weights: Floats) -> None:
+def _solve(covariance: Floats, cross: Floats, penalty: float, trend_penalty: float, weights: Floats) -> None:
     """Solve by Cholesky's method on the correlations, so that no column's unit matters."""
     width = len(covariance)
     inverse_spread, lower = np.zeros(width), np.zeros((width, width))
@@ -109,17 +118,15 @@ def _solve(covariance: Floats, cross: Floats, penalty: float, weights: Floats) -
             inverse_spread[column] = 1.0 / math.sqrt(covariance[column, column])
         for other in range(column + 1):
             rest = covariance[column, other] * inverse_spread[column] * inverse_spread[other]
-            for earlier in range(other):
-                rest -= lower[column, earlier] * lower[other, earlier]
+            rest -= dot(lower, column * width, lower, other * width, other)
+            rest += 0.0 if column else trend_penalty
             lower[column, other] = (
                 math.sqrt(max(rest, 0.0) + penalty) if other == column else rest / lower[other, other]
             )
     solution = np.zeros(width)
     for output in range(cross.shape[1]):
         for column in range(width):
-            rest = cross[column, output] * inverse_spread[column]
-            for earlier in range(column):
-                rest -= lower[column, earlier] * solution[earlier]
+            rest = cross[column, output] * inverse_spread[column] - dot(lower, column * width, solution, 0, column)
             solution[column] = rest / lower[column, column]
         for column in range(width - 1, -1, -1):
             rest = solution[column]

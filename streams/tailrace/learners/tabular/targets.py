@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
+from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Floats
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular.arrays import Floats
+from tailrace.learners.tabular.members import LAGS
 
-LAGS = 4
-CONTEXT = LAGS + 2
-"""The columns that precede the features: the event's number, the latest targets, and their short-term average."""
 MEMORY = 2000
 OUTLIER = 12.0
 """How many standard deviations from the mean a lone target may count for."""
@@ -21,6 +20,10 @@ class Targets(Plain):
         self.count = 0
         self.lags = [math.nan] * LAGS
         self.recent = math.nan
+        self.level = math.nan
+        """An average of more targets than `recent`."""
+        self.delay = 0.0
+        """How many other labels usually come between a prediction and its own."""
         self.average = np.zeros(1)
         """The mean, or each class's share."""
         self.base = np.zeros(1)
@@ -32,17 +35,8 @@ class Targets(Plain):
     def scale(self) -> float:
         return 1.0 if self._classify else math.sqrt(self.variance) or 1.0
 
-    def context(self) -> list[float]:
-        return [float(self.count), *self.lags, self.recent]
-
-    def vector(self, target: float) -> Floats:
-        """Return the target as the members predict it: the number, or 1 for its class and 0 for the others."""
-        vector = np.zeros(len(self.average))
-        if self._classify:
-            vector[int(target)] = 1.0
-        else:
-            vector[0] = target
-        return vector
+    def head(self) -> list[float]:
+        return [self.level, float(self.count), *self.lags, self.recent]
 
     def add_class(self) -> None:
         self.average, self.base = np.append(self.average, 0.0), np.append(self.base, -math.log(self.count + 1))
@@ -51,15 +45,26 @@ class Targets(Plain):
         """Pull in a lone outlier. A second one in a row may be a new level, and stands."""
         if self._classify or self.count < 30 or not self.variance:
             return target
-        mean, reach = float(self.average[0]), OUTLIER * self.scale
+        mean, reach = self.average.item(), OUTLIER * math.sqrt(self.variance)
         follows_one, self.was_outlier = self.was_outlier, abs(target - mean) > reach
-        return target if follows_one else min(max(target, mean - reach), mean + reach)
+        return target if follows_one or not self.was_outlier else min(max(target, mean - reach), mean + reach)
 
-    def learn(self, target: float, vector: Floats) -> None:
-        self.count += 1
+    def learn(self, target: float, delay: int) -> float:
+        """Return the share by which `move_average` is to follow the target."""
+        self.count = count = self.count + 1
         self.lags = [target, *self.lags[:-1]]
-        self.recent = target if self.count == 1 else self.recent + 0.1 * (target - self.recent)
-        share, gap = 1.0 / min(self.count, MEMORY), vector - self.average
-        self.variance = (1.0 - share) * (self.variance + share * float(gap[0]) ** 2)
-        self.average = self.average + share * gap
-        self.base = np.log(self.average + share) if self._classify else self.average
+        self.recent = target if count == 1 else self.recent + 0.1 * (target - self.recent)
+        self.level = target if math.isnan(self.level) else self.level + 0.025 * (target - self.level)
+        if delay or self.delay:
+            self.delay += (delay - self.delay) / min(count, 200)
+        share = 1.0 / (count if count < MEMORY else MEMORY)
+        if not self._classify:
+            self.variance = (1.0 - share) * (self.variance + share * (target - self.average.item()) ** 2)
+        return share
+
+
+@kernel
+def move_average(average: Floats, base: Floats, vector: Floats, share: float, classify: bool) -> None:
+    for output in range(len(average)):
+        average[output] += share * (vector[output] - average[output])
+        base[output] = math.log(average[output] + share) if classify else average[output]

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners.arrays import Floats, grown, room_for
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular.arrays import Floats, grown, room_for
+from tailrace.learners.tabular.members import NEIGHBOURS
 
 SEARCHED = 2048
 """How many of the latest events may be neighbours."""
-NEIGHBOURS = 12
+VOTERS = 12
 DISTANCE_COLUMNS = 24
 """How many of the most useful columns a distance is measured along."""
 
@@ -18,9 +19,8 @@ DISTANCE_COLUMNS = 24
 class Window(Plain):
     """A ring of rows, stored column by column. A target is a number, or a class's index."""
 
-    def __init__(self, size: int, classify: bool) -> None:
+    def __init__(self, size: int) -> None:
         self._size = size
-        self._classify = classify
         self.count = 0
         self.columns = np.zeros((0, 1))
         self.targets = np.zeros(1)
@@ -33,29 +33,22 @@ class Window(Plain):
     def newest(self) -> int:
         return (self.count - 1) % self._size
 
-    def widen(self, blank: list[float]) -> None:
+    def widen(self, blank: Floats) -> None:
         """Add the columns that `blank`, the row of an empty event, has gained."""
         if (width := len(self.columns)) < len(blank):
             self.columns = grown(self.columns, (len(blank), len(self.targets)))
-            self.columns[width:] = np.array(blank[width:])[:, None]
+            self.columns[width:] = blank[width:, None]
 
-    def append(self, row: Floats, target: float) -> None:
-        self.count += 1
-        if self.filled > len(self.targets):
-            room = room_for(self.filled, self._size)
-            self.columns, self.targets = grown(self.columns, (len(row), room)), grown(self.targets, (room,))
-        self.columns[:, self.newest] = row
-        self.targets[self.newest] = target
+    def make_room(self) -> None:
+        """Grow, if the latest row lies past the end."""
+        if len(self.targets) < self.filled:
+            room = room_for(self.count, self._size)
+            self.columns, self.targets = grown(self.columns, (len(self.columns), room)), grown(self.targets, (room,))
 
-    def unused_columns(self, blank: list[float]) -> list[int]:
+    def unused_columns(self, blank: Floats) -> list[int]:
         held = self.columns[:, : self.filled]
-        absent = np.isnan(held) | (held == np.array(blank)[:, None])
+        absent = np.isnan(held) | (held == blank[:, None])
         return [int(column) for column in np.flatnonzero(absent.all(axis=1))]
-
-    def neighbours(self, row: Floats, usefulness: Floats, covariance: Floats, out: Floats) -> None:
-        """Average the targets of the nearest rows. A column counts by its `usefulness`, whatever its variance."""
-        distances = _distances(self.columns, self.newest, self.filled, row, usefulness, covariance)
-        _vote(distances, self.targets, self.newest, self.filled, self._classify, out)
 
 
 @kernel
@@ -68,46 +61,68 @@ def _add_distances(held: Floats, value: float, weight: float, most: float, dista
 
 @kernel
 def _distances(
-    columns: Floats, newest: int, filled: int, row: Floats, usefulness: Floats, covariance: Floats
+    columns: Floats, newest: int, filled: int, row: Floats, usefulness: Floats, covariance: Floats, searched: int
 ) -> Floats:
     """Measure the distance to each of the latest rows, oldest first."""
-    searched = min(filled, SEARCHED)
+    searched = min(filled, searched)
     wrapped = max(searched - newest - 1, 0)
     distances = np.zeros(searched)
-    least = usefulness.max() * 0.02
-    while (usefulness > least).sum() > DISTANCE_COLUMNS:
+    least = 0.0
+    for useful in usefulness:
+        least = max(least, 0.02 * useful)
+    while True:
+        counted = 0
+        for useful in usefulness:
+            counted += useful > least
+        if counted <= DISTANCE_COLUMNS:
+            break
         least *= 1.3
+    older, newer = distances[:wrapped], distances[wrapped:]
     for column, value in enumerate(row):
         if usefulness[column] > least and covariance[column, column] > 1e-200 and not math.isnan(value):
-            held, weight, most = (
-                columns[column],
-                usefulness[column] / covariance[column, column],
-                9 * usefulness[column],
-            )
-            _add_distances(held[filled - wrapped : filled], value, weight, most, distances[:wrapped])
-            _add_distances(held[newest + 1 + wrapped - searched : newest + 1], value, weight, most, distances[wrapped:])
+            weight, most = usefulness[column] / covariance[column, column], 9 * usefulness[column]
+            _add_distances(columns[column, filled - wrapped : filled], value, weight, most, older)
+            _add_distances(columns[column, newest + 1 - len(newer) : newest + 1], value, weight, most, newer)
     return distances
 
 
 @kernel
-def _vote(distances: Floats, targets: Floats, newest: int, filled: int, classify: bool, out: Floats) -> None:
-    count = min(NEIGHBOURS, 1 + int(math.sqrt(len(distances))), len(distances))
-    nearest, ages = np.full(count, np.inf), np.zeros(count, dtype=np.int64)
+def neighbours(
+    columns: Floats,
+    targets: Floats,
+    newest: int,
+    filled: int,
+    row: Floats,
+    usefulness: Floats,
+    covariance: Floats,
+    classify: bool,
+    opinions: Floats,
+    searched: int,
+) -> None:
+    """Average the targets of the nearest rows. A column counts by its `usefulness`, whatever its variance."""
+    distances = _distances(columns, newest, filled, row, usefulness, covariance, searched)
+    count = min(VOTERS, 1 + int(math.sqrt(len(distances))), len(distances))
+    nearest, ages, furthest = np.empty(count), np.empty(count, dtype=np.int64), np.inf
+    for place in range(count):
+        nearest[place], ages[place] = np.inf, 0
     for age in range(len(distances)):
-        distance, place = distances[len(distances) - 1 - age], count - 1
-        if distance < nearest[place]:
-            while place and distance < nearest[place - 1]:
-                nearest[place], ages[place] = nearest[place - 1], ages[place - 1]
+        distance = distances[np.uint32(len(distances) - 1 - age)]
+        if distance < furthest:
+            place = count - 1
+            while place and distance < nearest[np.uint32(place - 1)]:
+                here, before = np.uint32(place), np.uint32(place - 1)
+                nearest[here], ages[here] = nearest[before], ages[before]
                 place -= 1
             nearest[place], ages[place] = distance, age
-    out[:] = 0.0
+            furthest = nearest[count - 1]
     total = 0.0
     for place in range(count):
-        weight = 1.0 / (0.05 + nearest[place] / nearest[-1]) if nearest[-1] > 0.0 else 1.0
+        weight = 1.0 / (0.05 + nearest[place] / furthest) if furthest > 0.0 else 1.0
         target = targets[(newest - ages[place]) % filled]
         if classify:
-            out[int(target)] += weight
+            opinions[NEIGHBOURS, int(target)] += weight
         else:
-            out[0] += weight * target
+            opinions[NEIGHBOURS, 0] += weight * target
         total += weight
-    out /= total
+    for output in range(opinions.shape[1]):
+        opinions[NEIGHBOURS, output] /= total

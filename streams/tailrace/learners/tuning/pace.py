@@ -8,6 +8,7 @@ from tailrace.core.state import State
 from tailrace.learners.plain import Plain
 
 SHORTEST, LONGEST, LONGEST_TIE = 30, 400, 4000
+DELAYS = 3
 MARGIN = 0.4
 """How closely a round should know a mean loss, as a share of that mean."""
 FIRST_CREDIT, MOST_CREDIT = 4000.0, 10_000.0
@@ -29,6 +30,10 @@ class Pace(Plain):
         self.drifted = False
         self.round_length = 0
         self.shortest = SHORTEST
+        self.lineup = 0
+        """Changes whenever the copies do."""
+        self.delay = 0.0
+        """How many other labels usually come between a prediction and its own."""
         self.losses: list[float] = []
         self.blocks = 0
         self.mean_loss = 0.0
@@ -41,10 +46,13 @@ class Pace(Plain):
         # A large model gets long rounds, lest the whole budget go on copying it.
         self.shortest = min(max(SHORTEST, per_copy), LONGEST_TIE)
 
-    def note(self, loss: float, taught: int) -> None:
+    def note_delay(self, predicted_at: int) -> None:
+        self.delay += (max(self.events - predicted_at, 0) - self.delay) / min(self.events + 1, 200)
+
+    def note(self, loss: float, taught: int, judged: bool = True) -> None:
         """Count an event that `taught` models learned, on which the one that predicted had this loss."""
         self.credit = min(self.credit + self._budget + 1 - taught, MOST_CREDIT)
-        self.round_length += 1
+        self.round_length += judged
         self.losses.append(loss)
         if len(self.losses) == BLOCK:
             self._close_block()
@@ -53,8 +61,9 @@ class Pace(Plain):
         """The window is 4 sigma^2 / margin^2 events, with sigma in units of the mean loss.
 
         A tree's settings show only at its next split, so a round in which all copies tie goes on for longer.
+        Predictions that wait together err together, so a round spans several delays.
         """
-        if self.round_length < (LONGEST_TIE if tied else self.shortest):
+        if self.round_length < min(LONGEST_TIE if tied else max(self.shortest, DELAYS * self.delay), LONGEST_TIE):
             return False
         variance = self.mean_square - self.mean_loss**2
         return self.round_length >= LONGEST or self.round_length * (MARGIN * self.mean_loss) ** 2 >= 4 * variance
