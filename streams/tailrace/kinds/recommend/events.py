@@ -1,6 +1,7 @@
 """The events that a recommender learns, as they are journalled."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -64,7 +65,7 @@ def parse_interactions(rows: list[Fields]) -> Sequence[Interaction | None]:
     try:
         actions = [_to_action(row["action"]) if "action" in row else None for row in rows]
         return list(map(Interaction, _ids(rows, "user"), _ids(rows, "item"), actions))
-    except (InvalidEvent, ValueError):
+    except (InvalidEvent, KeyError, ValueError):
         return each_or_none(parse_interaction, rows)
 
 
@@ -73,7 +74,7 @@ def _to_action(value: object) -> str | None:
 
 
 def _ids(rows: list[Fields], field: str) -> list[str]:
-    values: list[Any] = [row.get(field) for row in rows]
+    values: list[Any] = list(map(itemgetter(field), rows))
     types = set(map(type, values))
     if types <= {str, int}:
         ids = list(map(str, values)) if int in types else values

@@ -34,6 +34,8 @@ _COVERAGE_STRIDE = 10
 _MIX_SAMPLES_PER_WINDOW = 4
 # Fewer events than this are learned faster one at a time.
 _SHORTEST_RUN = 12
+# Fills the place of another kind of event in the columns of a batch.
+_STAND_IN = Interaction("", "")
 
 
 def _build_learner(settings: RecommendSettings) -> Recommender:
@@ -159,11 +161,12 @@ class RecommendModel(Model[RecommendSettings, Event]):
         self, learner: RunLearner, events: Sequence[Event], times: Sequence[int], quiet: bool
     ) -> Iterator[Iterable[Sequence[Output]]]:
         """Learn runs of interactions, and leave to `learn_one` each event that ends one or could raise an alert."""
-        interactions = [event if isinstance(event, Interaction) else None for event in events]
-        users = [event.user if event else "" for event in interactions]
-        items = [event.item if event else "" for event in interactions]
+        interactions = [event if isinstance(event, Interaction) else _STAND_IN for event in events]
+        users = [event.user for event in interactions]
+        items = [event.item for event in interactions]
         weight_of: Mapping[Any, float] = self.settings.weights
-        weights = [weight_of.get(event.action, 1.0) if event else 0.0 for event in interactions] + [0.0]
+        # A weight of 0 ends a run, and so does the one after the last event.
+        weights = [0.0 if event is _STAND_IN else weight_of.get(event.action, 1.0) for event in interactions] + [0.0]
         start, unlearned = 0, -1
         while start < len(events):
             if unlearned < start:

@@ -119,17 +119,15 @@ class RunLearner(Recommender):
         """Find or give each id's row. The order of events decides who is evicted, and each new id's random vector."""
         user_rows, item_rows = [], []
         known_users, known_items = self._users.rows, self._items.rows
+        latest_user, user_row = None, NOBODY
         for user, item in zip(users, items, strict=True):
-            if (row := known_users.get(user)) is None:
-                row = self._add_user(user)
-            else:
+            if user != latest_user:
+                latest_user = user
+                user_row = known_users[user] if user in known_users else self._add_user(user)
                 known_users.move_to_end(user)
-            user_rows.append(row)
-            if (row := known_items.get(item)) is None:
-                row = self._add_item(item)
-            else:
-                known_items.move_to_end(item)
-            item_rows.append(row)
+            user_rows.append(user_row)
+            item_rows.append(known_items[item] if item in known_items else self._add_item(item))
+            known_items.move_to_end(item)
         return user_rows, item_rows
 
     def _report(self, places: list[list[int]], lists: Lists, source: Source) -> Run:
