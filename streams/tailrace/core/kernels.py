@@ -1,6 +1,7 @@
 """The one way in which numba compiles our kernels."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -32,11 +33,11 @@ class _ReadOnlyLocator(caching.InTreeCacheLocator):
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Any:
-        return (caching.UserProvidedCacheLocator if numba.config.CACHE_DIR else cls)(function, file)
+        return (caching.UserProvidedCacheLocator if os.environ.get("NUMBA_CACHE_DIR") else cls)(function, file)
 
 
 class _Storage(caching.CompileResultCacheImpl):
-    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+    _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator]  # noqa: RUF012
 
 
 class _KernelCache(caching.FunctionCache):
