@@ -1,43 +1,45 @@
 """Packages that add to Tailrace, installed as pip would leave them, and used through the command."""
 
 import json
+import shutil
+import subprocess
+import sys
+from configparser import ConfigParser
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.conftest import browser, page, provoked  # noqa: F401
 from tests.console.streams import card
+from tests.contract import manual
 from tests.support import Project
 
+OUTSIDE = Path(__file__).with_name("outside")
 PACKAGES = {
-    "extras": """
-[tailrace.kinds]
-bare = tests.contract.outside:Bare
-paged = tests.contract.outside:Paged
-twice = tests.contract.outside:Bare
-[tailrace.jobs]
-median = tests.contract.outside_job:JOB
-""",
-    "rotten": """
-[tailrace.kinds]
-broken = a_module_that_is_missing:Kind
-stranger = json:JSONDecoder
-twice = tests.contract.outside:Paged
-[tailrace.jobs]
-broken = a_module_that_is_missing:JOB
-""",
+    "manual": manual.ENTRY_POINTS,
+    "extras": {"tailrace.kinds": {"paged": "paged:Paged", "twice": "total:Total"}},
+    "rotten": {
+        "tailrace.kinds": {"broken": "not_there:Kind", "stranger": "json:JSONDecoder", "twice": "paged:Paged"},
+        "tailrace.jobs": {"broken": "not_there:JOB"},
+    },
 }
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch, request):
-    for name, entry_points in PACKAGES.items():
-        (folder := tmp_path / "site" / f"{name}-1.dist-info").mkdir(parents=True)
+    site = shutil.copytree(OUTSIDE, tmp_path / "site")
+    for name, source in manual.MODULES.items():
+        (site / name).write_text(source)
+    for name, groups in PACKAGES.items():
+        (folder := site / f"{name}-1.dist-info").mkdir()
         (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\nSummary: More things\n")
-        (folder / "entry_points.txt").write_text(entry_points)
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'site'}:{request.config.rootpath}")
+        (entry_points := ConfigParser()).read_dict(groups)
+        with (folder / "entry_points.txt").open("w") as file:
+            entry_points.write(file)
+    monkeypatch.setenv("PYTHONPATH", f"{site}:{request.config.rootpath}")
     (tmp_path / "prices.csv").write_text("price\n1\n2\n9\n")
-    return Project(tmp_path, {"pipelines": {"plain": {"kind": "bare"}, "own": {"kind": "paged"}}})
+    return Project(tmp_path, {"pipelines": {"plain": {"kind": "total"}, "own": {"kind": "paged"}}})
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_a_kind_that_cannot_be_used_names_its_package(project, kind, complaint):
 
 
 def test_a_job_is_listed_and_runs_beside_a_broken_one(project):
-    assert "From extras: More things" in project.cli("job").stdout
+    assert "From manual: More things" in project.cli("job").stdout
     printed = project.cli("job", "median", "prices.csv", "--column", "price", "--out", "out", "--json").stdout
     assert json.loads(printed)["summary"] == "The median is 2."
     assert "of the package rotten" in project.cli("job", "broken", check=False).stderr
@@ -65,7 +67,7 @@ def test_a_job_is_listed_and_runs_beside_a_broken_one(project):
 
 def test_a_kind_with_no_hooks_gets_init_and_a_report(project, page):  # noqa: F811
     project.config.unlink()
-    project.cli("init", "--kind", "bare", "--from", "prices.csv")
+    project.cli("init", "--kind", "total", "--from", "prices.csv")
     assert "# factor: 1  # What each amount is multiplied by." in project.config.read_text()
     project.cli("evaluate", "prices", "prices.csv", "--report", "report.html")
     page.goto((project.folder / "report.html").as_uri())
@@ -116,3 +118,24 @@ def test_a_route_takes_an_array_and_options(project):
         assert many == {"type": "array", "items": one, "maxItems": 3}
         one, many = operation["responses"]["200"]["content"]["application/json"]["schema"]["anyOf"]
         assert many == {"type": "array", "items": one}
+
+
+@pytest.mark.parametrize("tests", ["test_total.py", "recommender_checks.py"])
+def test_the_manuals_plug_ins_pass_their_tests(project, tests):
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", tests]
+    result = subprocess.run(command, cwd=project.folder / "site", capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def test_a_recommender_serves_and_survives_a_kill(project):
+    project.configure({"pipelines": {"shop": {"kind": "recommend", "model": "next-item"}}})
+    baskets = {"ann": ["tea", "cups"], "bob": ["jam", "buns"], "cy": ["jam", "buns"], "di": ["tea"]}
+    events = [{"user": user, "item": item} for user, items in baskets.items() for item in items]
+    for sent in (events, []):
+        with project.node() as node:
+            node.wait_ready()
+            if sent:
+                node.http.post("/v1/pipelines/shop/events", json=sent).raise_for_status()
+            node.wait_status("shop", events=len(events))
+            answer = node.http.get("/v1/pipelines/shop/recommendations?user=di&n=1").json()
+            assert (answer["items"], answer["source"]) == (["cups"], "model")

@@ -52,7 +52,7 @@ def test_the_committed_dashboards_are_what_the_code_builds():
 
 
 def test_there_is_a_dashboard_for_each_kind():
-    assert set(DASHBOARDS) == {"overview", *kind_names()}
+    assert set(DASHBOARDS) == {"overview", *kind_names("tailrace")}
 
 
 @pytest.mark.parametrize("name", DASHBOARDS)

@@ -45,7 +45,8 @@ def test_the_contract(case, check):
 def test_a_burst_is_flagged_and_raises_one_alert():
     feed = Feed(SMALL | {"quantile": 0.95})
     flagged = {int(each["id"]) for each in feed.send(*readings()) if each["anomalous"]}
-    assert len(flagged.intersection(FAULT)) > 15
+    assert len(flagged.intersection(FAULT)) >= len(FAULT) / 2
+    assert len(flagged.difference(FAULT)) < 0.05 * len(readings())
     assert min(flagged) >= SMALL["warm_up"]
     assert [int(alert["subject"]) in FAULT for alert in feed.alerts] == [True]
 

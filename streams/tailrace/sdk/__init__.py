@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from tailrace.jobs.job import Job
     from tailrace.jobs.options import JobOptions
     from tailrace.jobs.result import Headline, Result
-    from tailrace.learners.recommend import Recommendation, Recommender
     from tailrace.learners.tuning.pickles import freeze, thaw
+    from tailrace.sdk.recommender import Recommender
 
 __all__ = [
     "COMMANDS",
@@ -54,7 +54,6 @@ __all__ = [
     "Params",
     "Prediction",
     "Proposal",
-    "Recommendation",
     "Recommender",
     "Request",
     "Result",
@@ -79,8 +78,7 @@ _LAZY = {
     "Job": "jobs.job",
     "JobError": "jobs.errors",
     "JobOptions": "jobs.options",
-    "Recommendation": "learners.recommend",
-    "Recommender": "learners.recommend",
+    "Recommender": "sdk.recommender",
     "Result": "jobs.result",
     "freeze": "learners.tuning.pickles",
     "thaw": "learners.tuning.pickles",
