@@ -63,6 +63,10 @@ CASES = [
     case("blend", crash=True, tune=True),
     case("blend-repeats", repeats=True),
     case("popular", model="popular"),
+    # With no upkeep between them, events reach the batch kernels in long runs.
+    case("popular-runs", shop_events, model="popular"),
+    case("boosted-isgd-runs", shop_events, model="boosted-isgd", factors=8, stages=3),
+    case("isgd-runs", shop_events, model="isgd", factors=8),
     case("isgd", shop_events, model="isgd", factors=16, repeats=True, tune=True),
     case("boosted-isgd", model="boosted-isgd", factors=8, stages=3, variant="b1"),
 ]

@@ -79,7 +79,7 @@ def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callab
             by = given["query"].by
             given |= given.pop("query")
         if "body" in given:
-            params = route.arguments(given["body"], route.options and _picked(route.options, given))
+            params = route.arguments(given["body"], _picked(route.options, given) if route.options else None)
         else:
             params = _picked(route.params, given)
         result = await node.query(pipeline, route.handler, params, by)
