@@ -19,7 +19,7 @@ HOUR, EVENTS, WINDOWS = 3_600_000, 25_000, 4
 
 def build(count: int, stats: list[str] | None = None) -> Derived:
     windows = [{"of": f"v{index}", "by": "key", "over": "1h", "stats": stats} for index in range(count)]
-    return Derived(FeatureSettings.model_validate({"windows": windows}), "y", False)
+    return Derived(FeatureSettings.model_validate({"windows": windows}), "y")
 
 
 def microseconds(keys: int, entries: int, stats: list[str] | None) -> float:

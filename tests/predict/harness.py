@@ -66,11 +66,11 @@ class Driven:
     def promote(self, name):
         self.send(self.model.promote(answers.PromoteParams(model=name)), "commands")
 
-    def ask(self, **features):
-        return self.model.predict(answers.PredictParams(**features))
+    def ask(self, options=(), **features):
+        return self.model.predict(answers.PredictParams(**features), answers.PredictOptions(**dict(options)))
 
     def standings(self):
-        return {standing.name: standing for standing in self.model.models(answers.NoParams()).models}
+        return {standing.name: standing for standing in self.model.models(answers.ModelsParams()).models}
 
     def restored(self):
         copy = Driven(**self.given)

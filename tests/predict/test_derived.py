@@ -9,14 +9,14 @@ from tailrace.core.state import digest
 from tailrace.kinds.predict.derived import Derived
 from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.learners.features.calendar import calendar_fields
-from tailrace.learners.features.text import MAX_WORDS, words
+from tailrace.learners.features.text import MAX_WORDS, field_of, with_words, words
 
 NOON = 1710504000000
 SENTENCE = "The parcel came two days late, and wet"
 
 
 def build(**settings):
-    return Derived(FeatureSettings(**settings), "y", False)
+    return Derived(FeatureSettings(**settings), "y")
 
 
 def features(x, **settings):
@@ -119,7 +119,7 @@ def test_settings_come_back_from_the_journal_as_they_were():
     ],
 )
 def test_a_name_or_a_code_stays_a_category(value):
-    assert features({"a": value}) == {"a": value}
+    assert with_words({"a": value}) == {"a": value}
 
 
 @pytest.mark.parametrize(
@@ -132,16 +132,14 @@ def test_a_name_or_a_code_stays_a_category(value):
     ],
 )
 def test_a_sentence_in_any_script_becomes_words(value):
-    found = features({"a.b": value})
+    found = with_words({"a.b": value})
     assert len(found) >= 6
-    assert {build().sources(name) for name in found} == {"a.b"}
+    assert set(map(field_of, found)) == {"a.b"}
     assert found == features({"a.b": value}, text=["a.b"])
 
 
-def test_guessing_can_be_turned_off_for_all_fields_or_for_one():
-    x = {"a": SENTENCE}
-    assert build().features(x, x, NOON, False, guess_text=False) == x
-    assert Derived(FeatureSettings(), "y", False, categories=["a"]).features(x, x, NOON, False) == x
+def test_a_category_is_never_taken_for_a_sentence():
+    assert with_words({"a": SENTENCE}, categories=["a"]) == {"a": SENTENCE}
 
 
 def test_a_listed_field_is_words_however_short():
@@ -151,7 +149,7 @@ def test_a_listed_field_is_words_however_short():
 
 
 def test_a_huge_text_gives_a_bounded_number_of_features():
-    assert 200 < len(features({"a": " ".join(f"w{index}" for index in range(100_000))})) <= MAX_WORDS
+    assert 200 < len(with_words({"a": " ".join(f"w{index}" for index in range(100_000))})) <= MAX_WORDS
 
 
 @given(st.text(st.characters()))

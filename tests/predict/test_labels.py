@@ -47,7 +47,8 @@ def test_a_label_later_than_the_wait_has_expired(between):
 
 def test_a_label_whose_event_never_comes_is_dropped():
     driven = waiting(wait=60).send_all([{"id": 1, "y": 5}])
-    driven.send({"id": 2, "a": 1}, seconds=61)
+    for identity in (2, 3, 4):
+        driven.send({"id": identity, "a": 1}, seconds=61)
     assert driven.counts == {"labels": 1, "early_labels": 1, "unmatched_labels": 1}
 
 
@@ -56,6 +57,31 @@ def test_a_label_from_far_ahead_expires_no_other_prediction():
     driven.send({"id": 2, "y": 5}, seconds=10**6)
     driven.send({"id": 1, "y": 5}, seconds=1)
     assert driven.counts["matched_labels"] == 1
+
+
+def test_one_event_from_far_ahead_neither_expires_predictions_nor_keeps_them():
+    driven = waiting(wait="2h")
+    driven.send({"id": "stray", "a": 1}, seconds=4 * 3600)
+    for identity in range(1000):
+        driven.send({"id": identity, "a": 1}, seconds=4 * 3600 if identity == 700 else identity)
+    for identity in range(500):
+        driven.send({"id": identity, "y": 5}, seconds=1000)
+    assert driven.counts == {"labels": 501, "matched_labels": 500}
+    for _ in range(4):
+        driven.send({"a": 1, "y": None}, seconds=3 * 3600)
+    assert driven.counts["expired_predictions"] >= 200
+
+
+def test_many_unmatched_labels_raise_one_alert_for_each_spell():
+    driven = waiting()
+    for spell, prefix in enumerate(["", "order-", "order-", "", "order-"]):
+        for identity in range(spell * 200, spell * 200 + 200):
+            driven.send_all([{"id": identity, "a": 1}, {"id": f"{prefix}{identity}", "y": 1}])
+    messages = [alert.message for alert in driven.alerts_of("unmatched_labels")]
+    assert (
+        messages
+        == ["100 of the last 100 labels of y found no prediction: 100 have an id that no event has had yet."] * 2
+    )
 
 
 @pytest.mark.parametrize("label", [{"id": 1}, {"y": 1}, {"id": 1, "y": "many"}])

@@ -23,7 +23,7 @@ EVERYTHING = [{"of": "v", "by": "k", "over": "1s", **ALL}, {"of": "y", "by": ["k
 
 
 def build(*listed, **settings):
-    return Derived(FeatureSettings(windows=list(listed), **settings), "y", False)
+    return Derived(FeatureSettings(windows=list(listed), **settings), "y")
 
 
 def ask(derived, time, **context):
@@ -244,7 +244,7 @@ def test_the_manuals_examples_and_defaults_are_those_of_the_code(tmp_path, monke
     (tmp_path / "mypackage/features.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     settings = FeatureSettings(**yaml.safe_load(pipeline)["features"], **yaml.safe_load(functions)["features"])
-    derived, flight = Derived(settings, "arr_delay", False), {"origin": "JFK", "tailnum": "N1"}
+    derived, flight = Derived(settings, "arr_delay"), {"origin": "JFK", "tailnum": "N1"}
     derived.observe(flight, 0)
     derived.label(flight, 30.0, 1)
     derived.label({"origin": "EWR"}, 10.0, 2)

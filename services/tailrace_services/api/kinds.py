@@ -25,6 +25,11 @@ from tailrace_services.node.node import Node
 _BY = "The value of the pipeline's `by` field whose model answers."
 
 
+class Warned(Accepted):
+    warning: str
+    """Why the command, which is carried out all the same, may be a mistake."""
+
+
 def kind_routes(node: Node, access: Access) -> APIRouter:
     """Serve the routes of Tailrace's own kinds, and of the others that this node runs."""
     own = usable_kinds("tailrace")
@@ -61,7 +66,7 @@ def _add(router: APIRouter, node: Node, access: Access, by_kind: dict[str, Route
 
 
 def _response_type(route: Route) -> Any:
-    answer: Any = route.answer or Accepted
+    answer: Any = route.answer or Warned | Accepted
     return answer | list[answer] if route.max_items else answer
 
 
@@ -85,9 +90,11 @@ def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callab
         result = await node.query(pipeline, route.handler, params, by)
         if route.answer is not None:
             return Response(result, media_type="application/json")
+        warning = result.pop("warning", None)
         document = msgspec.json.encode(result | ({pipeline.common.by: by} if pipeline.common.by else {}))
         with node.inbox.room_for(len(document)):
-            return await write(node, [Events(pipeline, node.settings.node, COMMANDS).from_json(document)])
+            accepted = await write(node, [Events(pipeline, node.settings.node, COMMANDS).from_json(document)])
+        return accepted if warning is None else Warned(accepted=accepted.accepted, warning=warning)
 
     # FastAPI reads a route's arguments from its signature.
     arguments = ({} if only else {"name": str}) | _arguments(list(by_kind.values()))

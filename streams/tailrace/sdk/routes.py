@@ -28,6 +28,7 @@ class Route:
     `params` come from the `{placeholders}` of `path` if it has any, else from the query string (GET) or the
     JSON body (POST). A query's handler returns an `answer`. With `answer=None` the route is a command: its
     handler returns the `Fields` to write to the stream `COMMANDS`, which reach `learn_one` through `parse`.
+    A field called `warning` goes to the caller instead.
     """
 
     method: Literal["GET", "POST", "DELETE"]

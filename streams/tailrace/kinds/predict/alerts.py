@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tailrace.kinds.predict.contender import Trouble
+from tailrace.kinds.predict.waiting import REVIEWED, Unmatched
 from tailrace.learners.drift import Rise, Shift
+from tailrace.learners.leads import Lead
 from tailrace.sdk.outputs import Alert
 
 
@@ -28,6 +30,32 @@ def performance_drift(target: str, classify: bool, rise: Rise, shifts: Sequence[
 def diverged(model: str, trouble: Trouble, shifts: Sequence[Shift]) -> Alert:
     message = f"The model {model} has started afresh, because {trouble.problem}. {_naming(shifts)}"
     return Alert("diverged", model, message, trouble.before, trouble.after, _details(shifts))
+
+
+def unmatched_labels(target: str, unmatched: Unmatched) -> Alert:
+    lost, expired = unmatched
+    late = f"{expired} came after `labels.wait`, or after `labels.max_waiting` newer events"
+    unknown = f"{lost - expired} have an id that no event has had yet"
+    causes = [cause for cause, count in ((late, expired), (unknown, lost - expired)) if count > 0]
+    message = f"{lost} of the last {REVIEWED} labels of {target} found no prediction: {', and '.join(causes)}."
+    return Alert("unmatched_labels", target, message, None, lost / REVIEWED, {"expired": expired})
+
+
+def promoted(model: str, former: str, lead: Lead, classify: bool) -> Alert:
+    loss = "log loss" if classify else "squared error"
+    message = f"{model} is live in place of {former}: its {loss} was {lead.gain:.1%} lower over {lead.labels:,} labels."
+    return Alert(
+        "promoted", model, message, lead.totals[0] / lead.labels, lead.totals[1] / lead.labels, {"from": former}
+    )
+
+
+def promoted_unscored(model: str, former: str, scored: int) -> Alert:
+    message = f"{model} is live in place of {former}. Warning: {unscored(model, scored)}"
+    return Alert("promoted", model, message, details={"from": former})
+
+
+def unscored(model: str, scored: int) -> str:
+    return f"{model} has been scored on {scored or 'no'} label{'s' * (scored != 1)}, so it may be worse."
 
 
 def _naming(shifts: Sequence[Shift]) -> str:

@@ -8,14 +8,24 @@ from tailrace.kinds.predict.settings import ModelName
 from tailrace.sdk.routes import Answer, Params
 
 
-class NoParams(Params):
-    pass
+class ModelsParams(Params):
+    importance: bool = True
+    """False leaves out `importance`, which takes a model of River's up to 1,000 predictions."""
 
 
 class PredictParams(Params):
     """An event's features, as they would be sent to be learned. Its `id` and target, if any, are not used."""
 
     model_config = ConfigDict(extra="allow")
+
+
+class PredictOptions(Params):
+    model_config = ConfigDict(extra="ignore")
+
+    model: ModelName | None = None
+    """Which model answers; by default the live one."""
+    explain: bool = False
+    """Add each feature's part in the prediction."""
 
 
 class TuningParams(Params):
@@ -36,6 +46,18 @@ class Predicted(Answer):
     """Each class's probability. It is null for regression."""
     model: str
     """The model that predicted. A baseline stands in for one that cannot yet, or has diverged."""
+    low: float | None = None
+    """With `interval`, its lower end. It is null for the first 20 labels."""
+    high: float | None = None
+
+
+class Asked(Predicted):
+    unknown_features: list[str]
+    """Those of the features that no event has had."""
+    missing_features: list[str]
+    """Features that the latest events all had, and this one lacks."""
+    contributions: dict[str, float] | None = None
+    """With `explain`: each feature's part in the number, or in the predicted class's probability, largest first."""
 
 
 class Round(Answer):
@@ -81,6 +103,8 @@ class Standing(Answer):
     """How often it has started afresh."""
     problem: str | None = None
     """Why it last did."""
+    threshold: float | None = None
+    """The probability from which it now predicts the positive class."""
 
 
 class Comparison(Answer):
@@ -88,3 +112,7 @@ class Comparison(Answer):
     models: list[Standing]
     promotions: list[dict[str, Any]]
     """The latest changes of the live model, oldest first, each with `from`, `to` and `time`."""
+    positive: bool | int | float | str | None = None
+    """The class that precision, recall and average precision are about."""
+    importance: dict[str, float] = Field(default_factory=dict)
+    """Each feature's share in the live model's predictions, largest first."""

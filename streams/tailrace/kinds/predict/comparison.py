@@ -4,13 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from tailrace.kinds.predict.answers import Comparison, Standing
+from tailrace.kinds.predict.explanations import importance
 from tailrace.kinds.predict.lineup import Lineup
-from tailrace.kinds.predict.scoreboard import LAST, TYPICAL, Scoreboard
+from tailrace.kinds.predict.scoreboard import LAST, TYPICAL
+from tailrace.kinds.predict.scores import Scores
 from tailrace.kinds.predict.settings import LAST_VALUE, MAJORITY, MEAN
+from tailrace.kinds.predict.vocabulary import Classes
 from tailrace.sdk.outputs import Mean
 
+EXPLAINED = 200
 
-def compare(lineup: Lineup, classify: bool) -> Comparison:
+
+def compare(lineup: Lineup, scores: Scores, classes: Classes | None, with_importance: bool) -> Comparison:
     standings = [
         Standing(
             name=name,
@@ -18,25 +23,30 @@ def compare(lineup: Lineup, classify: bool) -> Comparison:
             description=contender.predictor.description,
             restarts=contender.restarts,
             problem=contender.problem,
-            **_scores(lineup.scoreboard, contender.column),
+            threshold=contender.decider.threshold,
+            **_scores(scores, contender.column),
         )
         for name, contender in lineup.contenders.items()
     ]
-    typical = (MAJORITY, "the most frequent class") if classify else (MEAN, "the mean of all labels")
+    typical = (MAJORITY, "the most frequent class") if classes else (MEAN, "the mean of all labels")
     for column, (name, description) in ((LAST, (LAST_VALUE, "the latest label")), (TYPICAL, typical)):
-        standings.append(
-            Standing(name=name, role="baseline", description=description, **_scores(lineup.scoreboard, column))
-        )
-    return Comparison(live=lineup.live, models=standings, promotions=lineup.promotions)
+        standings.append(Standing(name=name, role="baseline", description=description, **_scores(scores, column)))
+    answer = Comparison(live=lineup.live, models=standings, promotions=lineup.promotions)
+    values = classes.values if classes else []
+    if (positive := scores.positive) is not None and positive < len(values):
+        answer.positive = values[positive]
+    if with_importance:
+        samples = [sample for sample, _ in lineup.latest(EXPLAINED)]
+        answer.importance = importance(lineup.contenders[lineup.live].predictor, samples, len(values))
+    return answer
 
 
-def _scores(scoreboard: Scoreboard, column: int) -> dict[str, Any]:
-    metrics = scoreboard.metrics(column)
+def _scores(scores: Scores, column: int) -> dict[str, Any]:
     return {
-        "scored": int(next(iter(metrics.values())).weight),
-        "metrics": _values(metrics),
-        "published": _values(scoreboard.metrics(column, published=True)),
-        "window_metrics": _values(scoreboard.window_metrics(column)),
+        "scored": scores.board.scored(column),
+        "metrics": _values(scores.of(column)),
+        "published": _values(scores.board.metrics(column, published=True)),
+        "window_metrics": _values(scores.of(column, window=True)),
     }
 
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import pkgutil
 import reprlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -14,15 +14,17 @@ import numpy as np
 from tailrace.core.errors import InvalidEvent, SettingsError
 from tailrace.core.fields import MAX_ID_LENGTH
 from tailrace.core.state import State
-from tailrace.kinds.predict.events import LARGEST, MAX_FEATURES, Features, Target, category
+from tailrace.kinds.predict.events import LARGEST, Features, Target, category
 from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.learners.clock import Clock
 from tailrace.learners.features.calendar import calendar_fields
 from tailrace.learners.features.series import TEXT
-from tailrace.learners.features.text import field_of, hashed_words, is_sentence
+from tailrace.learners.features.text import hashed_words
 from tailrace.learners.features.windows import Window, joint_code, text_code
 
 Function = Callable[[Features, datetime], object]
+MAX_FEATURES = 10_000
+"""How many features one function may return."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -37,22 +39,18 @@ class _Feed(NamedTuple):
 class Derived:
     """`x` is an event's features, and `context` is those and the fields that `ignore` hides. Times are Unix ms."""
 
-    def __init__(
-        self, settings: FeatureSettings, target: str, classify: bool, categories: Collection[str] = ()
-    ) -> None:
+    def __init__(self, settings: FeatureSettings, target: str) -> None:
         self._target = target
-        self._classify = classify
         self._windows: dict[str, Window] = {}
         self._clock = Clock()
         self._evicted = 0
-        self.configure(settings, categories)
+        self.configure(settings)
 
-    def configure(self, settings: FeatureSettings, categories: Collection[str] = ()) -> None:
-        """Take new settings. `categories` are fields whose values are never guessed to be free text."""
+    def configure(self, settings: FeatureSettings) -> None:
         if any(self._target in window.by for window in settings.windows):
             raise SettingsError(f"features.windows: `by` cannot be the target {self._target!r}, which is not known yet")
         self._functions = {name: _imported(name) for name in settings.functions}
-        self._settings, self._categories = settings, frozenset(categories)
+        self._settings = settings
         self._windows = {
             each.name: self._windows.get(each.name) or Window(each.milliseconds) for each in settings.windows
         }
@@ -67,16 +65,12 @@ class Derived:
         """The fields of a context that `label` reads."""
         self._make_room()
 
-    def features(self, x: Features, context: Features, time: int, dated: bool, *, guess_text: bool = True) -> Features:
+    def features(self, x: Features, context: Features, time: int, dated: bool) -> Features:
         """Return `x` with all that is computed from it and from earlier events. Nothing changes."""
         settings, features = self._settings, x.copy()
         for name in settings.text:
             if name in x:
                 features |= hashed_words(name, category(features.pop(name)), settings.text_buckets)
-        if guess_text and str in map(type, x.values()):
-            for name, value in x.items():
-                if type(value) is str and is_sentence(value) and name in features and name not in self._categories:
-                    features |= hashed_words(name, features.pop(name), settings.text_buckets)
         if dated and settings.calendar:
             features |= calendar_fields(time, settings.zone)
         for window, _, by in self._feeds:
@@ -122,10 +116,6 @@ class Derived:
             fullest = max(windows, key=lambda window: len(window.entries) if by_keys else window.size)
             keys, entries = keys - 1, entries - fullest.evict()
             self._evicted += 1
-
-    def sources(self, name: str) -> str:
-        """Return the field behind a hashed word, or else the name itself."""
-        return field_of(name)
 
     def sizes(self) -> dict[str, int]:
         return {

@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
@@ -10,6 +12,7 @@ import msgspec
 from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import MAX_ID_LENGTH, Fields, to_id, to_number, wrong_type
+from tailrace.formats.mapping import TIME, look_up
 from tailrace.kinds.predict.settings import ID, PredictSettings
 
 Features = dict[str, Any]
@@ -18,16 +21,18 @@ Target = bool | int | float | str
 
 LARGEST = 1e30
 """Squares of squares of larger numbers would overflow in a model."""
-MAX_FEATURES = 10_000
-"""How many features the nested objects and lists of one event may come to."""
 _EXACT = 2**53
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 
 
-class Observation(msgspec.Struct, array_like=True, gc=False, tag=0):
+class Observation(msgspec.Struct, array_like=True, gc=False, omit_defaults=True, tag=0):
     features: Features
     id: str | None = None
     target: Target | None = None
+    dated: bool = False
+    """Whether its time is its own, and not the moment at which it was sent."""
+    hidden: Features | None = None
+    """Ignored fields, for windows and functions."""
 
 
 class Label(msgspec.Struct, array_like=True, gc=False, tag=1):
@@ -40,6 +45,24 @@ class Promotion(msgspec.Struct, array_like=True, gc=False, tag=2):
 
 
 Event = Observation | Label | Promotion
+
+
+class Sample(msgspec.Struct, array_like=True, gc=False):
+    """An event as models see it."""
+
+    features: Features
+    time: int = 0
+    calendar: bool = False
+    """Whether a model that wants calendar fields has to add them itself."""
+
+
+def as_number(text: str) -> float | None:
+    """Read text that JSON would take for a number, if a feature may be that number.
+
+    >>> [as_number(text) for text in ("1.5", " -2 ", "007", "1e99")]
+    [1.5, -2.0, None, None]
+    """
+    return float(text) if _NUMBER.fullmatch(text.strip()) and abs(float(text)) < LARGEST else None
 
 
 def category(value: object) -> str:
@@ -61,7 +84,9 @@ class Parser:
         self._classify = settings.classify
         self._ignored = frozenset(settings.ignore)
         self._types = settings.types
-        self._not_features = (ID, settings.target, *settings.ignore)
+        self._most = settings.max_event_features
+        self._not_features = (ID, TIME, settings.target, *settings.ignore)
+        self._hidden = hidden_fields(settings)
 
     def event(self, fields: Fields) -> Observation | Label:
         identity = None if (given := fields.get(ID)) is None else to_id(given, ID)
@@ -70,11 +95,36 @@ class Parser:
             raise InvalidEvent(self._target, "is missing, and the event has no id by which a label could follow")
         features = self.features(fields)
         if features or identity is None or target is None:
-            return Observation(features, identity, target)
+            return Observation(features, identity, target, TIME in fields, self.hidden(fields))
         return Label(identity, target)
 
     def events(self, rows: list[Fields]) -> Sequence[Observation | Label | None]:
+        with suppress(TypeError, OverflowError, KeyError, InvalidEvent):
+            if not (self._types or self._hidden) and (labelled := self._labelled_numbers(rows)):
+                return labelled
         return each_or_none(self.event, rows)
+
+    def _labelled_numbers(self, rows: list[Fields]) -> list[Observation] | None:
+        """Check rows together, if each has a target, and features that are all numbers."""
+        targets = [row[self._target] for row in rows]
+        if self._classify:
+            targets = [_class(target, self._target) for target in targets]
+        elif {float, int}.issuperset(map(type, targets)) and math.hypot(*targets) < LARGEST / 2:
+            targets = list(map(float, targets))
+        else:
+            return None
+        features = list(map(dict.copy, rows))
+        taken = {name: list(map(dict.pop, features, repeat(name), repeat(None))) for name in set(self._not_features)}
+        if not all(features) or not math.hypot(*chain.from_iterable(map(dict.values, features))) < _EXACT / 2:
+            return None
+        ids = [None if given is None else to_id(given, ID) for given in taken[ID]]
+        return list(map(Observation, features, ids, targets, map(dict.__contains__, rows, repeat(TIME))))
+
+    def hidden(self, fields: Fields) -> Features | None:
+        if not self._hidden:
+            return None
+        found = {name: look_up(fields, name) for name in self._hidden}
+        return {name: value for name, value in found.items() if _is_scalar(value)}
 
     def label(self, fields: Fields) -> Label:
         identity, target = to_id(fields.get(ID), ID), self._target_of(fields)
@@ -100,8 +150,10 @@ class Parser:
     def _flatten(self, name: str, value: object, flat: Features) -> None:
         if value is None or name in self._ignored or name == self._target:
             return
-        if len(flat) >= MAX_FEATURES or len(name) > MAX_ID_LENGTH:
-            raise InvalidEvent(name, f"is past the limit of {MAX_FEATURES:,} features, or its name is too long")
+        if len(flat) >= self._most:
+            raise InvalidEvent(name, f"is past the limit of {self._most:,} features (limits.features)")
+        if len(name) > MAX_ID_LENGTH:
+            raise InvalidEvent(name, f"is a name of more than {MAX_ID_LENGTH} characters")
         if isinstance(value, dict):
             for key, item in value.items():
                 self._flatten(f"{name}.{key}", item, flat)
@@ -132,6 +184,20 @@ class Parser:
         if value is None:
             return None
         return _class(value, self._target) if self._classify else _number(value, self._target)
+
+
+def hidden_fields(settings: PredictSettings) -> list[str]:
+    """List the ignored fields that a window names. A function may read any of them."""
+    if (features := settings.features) is None:
+        return []
+    named = {name for window in features.windows for name in (window.of, *window.by)}
+    return [name for name in settings.ignore if name != TIME and (features.functions or name in named)]
+
+
+def _is_scalar(value: object) -> bool:
+    if isinstance(value, int | float):
+        return abs(value) < (2**63 if isinstance(value, int) else LARGEST)
+    return isinstance(value, str)
 
 
 def _number(value: object, field: str) -> float:

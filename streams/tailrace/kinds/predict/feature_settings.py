@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tailrace.core.settings import Seconds, Section, suggest
+from tailrace.learners.features.text import BUCKETS
 
 Stat = Literal["count", "sum", "mean", "min", "max", "deviation", "last", "since_last", "distinct"]
 MAX_LATENESS = 10
@@ -110,7 +111,7 @@ class FeatureSettings(Section):
     """Your own, as `package.module:function`. Each takes the fields and the time, and returns features to add."""
     text: Annotated[list[Name], Field(max_length=64), OneOrMore] = Field(default_factory=list)
     """Fields that hold free text, which becomes hashed words."""
-    text_buckets: int = Field(4096, ge=2, le=2**20)
+    text_buckets: int = Field(BUCKETS, ge=2, le=2**20)
     """How many features the words of one field are hashed to."""
     max_keys: int = Field(1_000_000, ge=1)
     """How many keys all windows hold together. The least recently used leaves the window that has most."""

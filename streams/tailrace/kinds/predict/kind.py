@@ -6,7 +6,7 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, FieldType, Schema, to_id
 from tailrace.core.inputs import Input
 from tailrace.kinds.predict import answers
-from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion, category
+from tailrace.kinds.predict.events import Event, Label, Observation, Parser, Promotion, category, hidden_fields
 from tailrace.kinds.predict.guide import PredictGuide
 from tailrace.kinds.predict.outcomes import join
 from tailrace.kinds.predict.settings import ID, PredictSettings
@@ -25,7 +25,9 @@ target: label                 # the field to predict; the other fields are its f
 # labels:                     # if the target comes later, matched to its event by `id`
 #   topic: outcomes
 #   wait: 7d
-# model:                      # River classes, in place of the default model, which tunes itself
+# features:                   # computed from what was known at the time
+#   windows: [{of: label, by: city, over: 1h}]
+# model:                      # `linear`, or River classes; the default model tunes itself
 #   - preprocessing.StandardScaler
 #   - linear_model.LinearRegression
 # tune:
@@ -39,13 +41,22 @@ class Predict(Kind[PredictSettings, Event]):
     settings_type = PredictSettings
     event_type = Event
     prediction_type = answers.Predicted
-    alert_types = ("performance_drift", "feature_drift", "diverged")
+    alert_types = ("performance_drift", "feature_drift", "diverged", "unmatched_labels", "promoted")
     template = _TEMPLATE
     guide = PredictGuide()
     routes = (
-        Route("POST", "/predict", "predict", answers.PredictParams, answers.Predicted, "Predict without learning"),
+        Route(
+            "POST",
+            "/predict",
+            "predict",
+            answers.PredictParams,
+            answers.Asked,
+            "Predict without learning",
+            options=answers.PredictOptions,
+            max_items=1000,
+        ),
         Route("GET", "/tuning", "tuning", answers.TuningParams, answers.Tuning, "Show the search for settings"),
-        Route("GET", "/models", "models", answers.NoParams, answers.Comparison, "Compare the models and baselines"),
+        Route("GET", "/models", "models", answers.ModelsParams, answers.Comparison, "Compare the models and baselines"),
         Route("POST", "/models/{model}/promote", "promote", answers.PromoteParams, None, "Make a model the live one"),
     )
 
@@ -58,6 +69,7 @@ class Predict(Kind[PredictSettings, Event]):
         target_type: FieldType = "auto" if settings.classify else "number"
         # As text, an ignored column is never the reason that a row is rejected.
         ignored = {name: FieldSpec("text", "Ignored.") for name in settings.ignore if name != "time"}
+        ignored |= {name: FieldSpec("auto", "Only for computing features.") for name in hidden_fields(settings)}
         pinned = {
             name: FieldSpec("number" if pin == "number" else "text", f"A feature that is a {pin}.")
             for name, pin in settings.types.items()
@@ -70,7 +82,7 @@ class Predict(Kind[PredictSettings, Event]):
             ID: FieldSpec("id", "The id of the event that this labels.", required=True),
             settings.target: FieldSpec(target_type, "The true value.", required=True),
         }
-        return {EVENTS: Schema(ignored | pinned | event, others="auto"), LABELS: Schema(label)}
+        return {EVENTS: Schema(ignored | pinned | event, others="auto", with_time=True), LABELS: Schema(label)}
 
     def side_inputs(self) -> Mapping[str, Input]:
         labels, target = self.settings.labels, self.settings.target

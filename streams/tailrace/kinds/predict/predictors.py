@@ -1,16 +1,15 @@
-"""One interface over the default model and River's. A target is a number, or the index of a class."""
+"""One interface over all models. A target is a number, or the index of a class."""
 
 import math
 from abc import ABC, abstractmethod
 from typing import Any
 
-from river import base, compose
-
 from tailrace.core.state import State
-from tailrace.kinds.predict.events import Features, category
+from tailrace.kinds.predict.events import Sample, category
+from tailrace.kinds.predict.runs import Run
 from tailrace.kinds.predict.vocabulary import Classes
-from tailrace.learners.tuning.pickles import freeze, thaw
-from tailrace.learners.tuning.self_tuning import probabilities
+from tailrace.learners.calibration import Calibrator
+from tailrace.learners.tuning.bounds import Bounds
 from tailrace.offline.saved import SavedModel
 
 Opinion = Any
@@ -21,6 +20,7 @@ Memo = list[float] | None
 
 class Predictor(ABC):
     description: str
+    text_advice = "encode it in `model`"
     max_classes: int | None = None
     divergences = 0
     """How often the model has diverged and mended itself."""
@@ -28,10 +28,10 @@ class Predictor(ABC):
     """It was trained elsewhere and learns nothing, so it needs no label to predict, and cannot diverge."""
 
     @abstractmethod
-    def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]: ...
+    def predict(self, sample: Sample, classes: int) -> tuple[Opinion, Memo]: ...
 
     @abstractmethod
-    def learn(self, x: Features, y: float, memo: Memo) -> None: ...
+    def learn(self, sample: Sample, y: float, memo: Memo) -> None: ...
 
     @abstractmethod
     def fresh(self) -> "Predictor":
@@ -43,7 +43,33 @@ class Predictor(ABC):
     @abstractmethod
     def restore(self, state: State) -> None: ...
 
-    def takes(self, x: Features) -> bool:
+    def learn_run(self, run: Run, classes: int, bounds: Bounds, opinions: list[Opinion]) -> None:
+        """Predict and learn events, adding each opinion before its event is learned.
+
+        Stop before an event that cannot be predicted, or only wildly, and after one at which the model has diverged.
+        """
+        floor, ceiling = (0.0, 2.0) if classes else (bounds.floor, bounds.ceiling)
+        divergences = self.divergences
+        for sample, y in zip(run.samples, run.ys, strict=True):
+            try:
+                opinion, memo = self.predict(sample, classes)
+                if not floor <= (sum(opinion) if classes else opinion) <= ceiling:
+                    return
+            except Exception:
+                return
+            opinions.append(opinion if classes else float(opinion))
+            self.learn(sample, y, memo)
+            if self.divergences != divergences:
+                return
+
+    def explain(self, sample: Sample, output: int) -> dict[str, float] | None:
+        """Give each feature's part in an output, if the model has its own way to."""
+        return None
+
+    def importance(self) -> dict[str, float] | None:
+        return None
+
+    def takes(self, sample: Sample) -> bool:
         """Say whether the model can learn an event that has text in it."""
         return True
 
@@ -55,114 +81,47 @@ class Predictor(ABC):
         return 0
 
 
-class DefaultPredictor(Predictor):
-    description = "default"
+class Calibrated(Predictor):
+    """Corrects another model's probabilities."""
 
-    def __init__(self, classify: bool, seed: int) -> None:
-        # A pipeline of River models alone has no need of numba.
-        from tailrace.learners.tabular.ensemble import Ensemble
+    def __init__(self, inner: Predictor) -> None:
+        self._inner, self._calibrator = inner, Calibrator()
+        self.description, self.text_advice = f"{inner.description}, calibrated", inner.text_advice
+        self.max_classes, self.fixed = inner.max_classes, inner.fixed
 
-        self._classify, self._seed = classify, seed
-        self._ensemble = Ensemble(classify, seed)
-        self._latest: tuple[Memo, Any] = (None, None)
+    def predict(self, sample: Sample, classes: int) -> tuple[Opinion, Memo]:
+        opinion, memo = self._inner.predict(sample, classes)
+        if opinion is None or not math.isfinite(sum(opinion)):
+            return opinion, None
+        return self._calibrator.apply(opinion), [float(len(opinion)), *opinion, *(memo or ())]
 
-    def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]:
-        outputs, memo, view = self._ensemble.forecast(x)
-        self._latest = memo, view
-        if not outputs:
-            return None, memo
-        return outputs + [0.0] * (classes - len(outputs)) if self._classify else outputs[0], memo
-
-    def learn(self, x: Features, y: float, memo: Memo) -> None:
-        if memo is None:
-            self._latest = self._ensemble.forecast(x)[1:]
-            memo = self._latest[0] or []
-        self._ensemble.learn(x, float(y), memo, self._latest[1] if memo is self._latest[0] else None)
+    def learn(self, sample: Sample, y: float, memo: Memo) -> None:
+        if memo:
+            end = 1 + int(memo[0])
+            self._calibrator.learn(memo[1:end], int(y))
+            memo = memo[end:] or None
+        self._inner.learn(sample, y, memo)
+        self.divergences = self._inner.divergences
 
     def fresh(self) -> Predictor:
-        return DefaultPredictor(self._classify, self._seed)
+        return Calibrated(self._inner.fresh())
 
     def state(self) -> State:
-        return self._ensemble.state()
+        return {"inner": self._inner.state(), "calibrator": self._calibrator.state()}
 
     def restore(self, state: State) -> None:
-        self._ensemble.restore(state)
+        self._inner.restore(state["inner"])
+        self._calibrator.restore(state["calibrator"])
+        self.divergences = self._inner.divergences
+
+    def takes(self, sample: Sample) -> bool:
+        return self._inner.takes(sample)
 
     def tuning(self) -> dict[str, Any] | None:
-        return self._ensemble.report()
-
-
-class RiverPredictor(Predictor):
-    """Classes reach River as 0, 1, 2...: a set of those keeps its order through a snapshot, unlike one of text.
-
-    Features reach it as copies, because a user's class may change them, and the originals are yet to be journalled.
-    """
-
-    def __init__(self, untrained: bytes, classify: bool) -> None:
-        self._untrained, self._classify = untrained, classify
-        self._model = thaw(untrained)
-        self.description = str(self._model) if isinstance(self._model, base.Base) else type(self._model).__name__
-        last = self._model[-1] if isinstance(self._model, compose.Pipeline) else self._model
-        if classify and not getattr(last, "_multiclass", True):
-            self.max_classes = 2
-
-    def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]:
-        if not self._classify:
-            return self._model.predict_one(x.copy()), None
-        given = probabilities(self._model, x.copy())
-        shares = [float(given.get(index, 0.0)) for index in range(classes)]
-        total = sum(shares)
-        return [share / total for share in shares] if total else None, None
-
-    def learn(self, x: Features, y: float, memo: Memo) -> None:
-        self._model.learn_one(x.copy(), bool(y) if self.max_classes else y)
-
-    def takes(self, x: Features) -> bool:
-        trial = self.fresh()
-        try:
-            for y in (0, 1):
-                trial.learn(x, y, None)
-            trial.predict(x, 2)
-        except Exception:
-            return False
-        return True
-
-    def fresh(self) -> Predictor:
-        return type(self)(self._untrained, self._classify)
-
-    def state(self) -> State:
-        return {"pickle": freeze(self._model).data}
-
-    def restore(self, state: State) -> None:
-        self._model = thaw(state["pickle"])
+        return self._inner.tuning()
 
     def measure(self) -> int:
-        return freeze(self._model).parts
-
-
-class TunedPredictor(RiverPredictor):
-    def __init__(self, untrained: bytes, classify: bool) -> None:
-        super().__init__(untrained, classify)
-        self.description = f"{self._model.model}, tuned"
-
-    def learn(self, x: Features, y: float, memo: Memo) -> None:
-        super().learn(x, y, memo)
-        self.divergences = self._model.divergences
-
-    def state(self) -> State:
-        state: State = self._model.state()
-        return state
-
-    def restore(self, state: State) -> None:
-        self._model.restore(state)
-        self.divergences = self._model.divergences
-
-    def tuning(self) -> dict[str, Any] | None:
-        report: dict[str, Any] = self._model.report()
-        return report
-
-    def measure(self) -> int:
-        return freeze(self._model.best_model).parts
+        return self._inner.measure()
 
 
 class JobPredictor(Predictor):
@@ -175,10 +134,10 @@ class JobPredictor(Predictor):
         self._model, self._classes = model, classes
         self._features = frozenset(feature.name for feature in model.encoding.features)
 
-    def predict(self, x: Features, classes: int) -> tuple[Opinion, Memo]:
-        if self._features.isdisjoint(x):
+    def predict(self, sample: Sample, classes: int) -> tuple[Opinion, Memo]:
+        if self._features.isdisjoint(sample.features):
             return None, None
-        found = self._model.predict_one(x)
+        found = self._model.predict_one(sample.features)
         if not isinstance(found, dict):
             return found if math.isfinite(found) else None, None
         by_class = {category(name): share for name, share in found.items()}
@@ -186,7 +145,7 @@ class JobPredictor(Predictor):
         total = sum(shares)
         return [share / total for share in shares] if 0 < total < math.inf else None, None
 
-    def learn(self, x: Features, y: float, memo: Memo) -> None:
+    def learn(self, sample: Sample, y: float, memo: Memo) -> None:
         return
 
     def fresh(self) -> Predictor:

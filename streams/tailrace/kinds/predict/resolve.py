@@ -1,42 +1,57 @@
 """Turns a recipe from the settings into a predictor. Every kind of `model:` is resolved here."""
 
-import functools
-import importlib
-import inspect
-import pkgutil
-import re
-from typing import Any
+from collections.abc import Collection
 
-import river
-from river import base, compose, linear_model, neighbors
+from pydantic import ValidationError
 
 from tailrace.core.errors import SettingsError
 from tailrace.core.settings import suggest
 from tailrace.kinds.predict.job_models import JobModel, names_job, open_copy
-from tailrace.kinds.predict.predictors import DefaultPredictor, JobPredictor, Predictor, RiverPredictor, TunedPredictor
-from tailrace.kinds.predict.settings import ID, MAIN, PredictSettings, Recipe, Span
+from tailrace.kinds.predict.own_predictors import DefaultPredictor, LinearPredictor
+from tailrace.kinds.predict.predictors import Calibrated, JobPredictor, Predictor
+from tailrace.kinds.predict.settings import ID, MAIN, LinearOptions, PredictSettings, Recipe
 from tailrace.kinds.predict.vocabulary import Classes
-from tailrace.learners.tuning import Integer, Log, Range, Real, SelfTuningClassifier, SelfTuningRegressor
-from tailrace.learners.tuning.knobs import Knob
-from tailrace.learners.tuning.pickles import freeze, thaw
+from tailrace.learners.tuning import Log, Range, Real
 
-MAX_DEPTH = 40
-"""For trees that are given none. River's own limit leaves too little of the stack to work with a tree."""
-_RIVER_CLASS = re.compile(r"(?:river\.)?((?:[a-z][a-z_]*\.)+)([A-Z]\w*)")
-_OWN_CLASS = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
-_NOT_MODELS = ("datasets", "stream", "checks", "compat", "evaluate")
-_TYPES: dict[str, list[type]] = {"text": [str], "number": [int, float], "boolean": [bool]}
+_RATES: dict[str, Range] = {"lr": Log(1e-5, 1.0), "intercept_lr": Log(1e-4, 1.0)}
 
 
-def build_predictor(name: str, settings: PredictSettings, classes: Classes) -> Predictor:
-    recipe = settings.recipes[name]
+def build_predictor(name: str, settings: PredictSettings, classes: Classes, categories: Collection[str]) -> Predictor:
+    """`categories` are the features that are never read as free text. The caller keeps them up to date."""
+    recipe, prefix = settings.recipes[name], "" if name == MAIN else f"challengers.{name}."
     if recipe.model is None:
-        return DefaultPredictor(settings.classify, settings.seed)
-    prefix = "" if name == MAIN else f"challengers.{name}."
+        return DefaultPredictor(settings.classify, settings.seed, categories)
     if names_job(recipe.model):
-        return _job_predictor(JobModel.model_validate(recipe.model), settings, classes, prefix)
-    untrained = _untrained(recipe.model_dump_json(), settings.classify, settings.seed, prefix)
-    return (TunedPredictor if recipe.tune else RiverPredictor)(untrained, settings.classify)
+        predictor = _job_predictor(JobModel.model_validate(recipe.model), settings, classes, prefix)
+    elif recipe.linear is not None:
+        predictor = LinearPredictor(settings.classify, *_linear(recipe, prefix), categories)
+    else:
+        from tailrace.kinds.predict.river_recipes import river_predictor
+
+        predictor = river_predictor(recipe, settings.classify, settings.seed, prefix)
+    return Calibrated(predictor) if recipe.calibrate else predictor
+
+
+def _linear(recipe: Recipe, prefix: str) -> tuple[LinearOptions, dict[str, Range]]:
+    try:
+        options = LinearOptions.model_validate(recipe.linear)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(["model.linear", *map(str, fault["loc"])])
+        raise SettingsError(f"{prefix}{key}: {fault['msg'].removeprefix('Value error, ')}") from None
+    if isinstance(recipe.tune, bool):
+        return options, _RATES if recipe.tune else {}
+    ranges: dict[str, Range] = {}
+    for path, span in recipe.tune.items():
+        # A path written for River's linear model ends in the same name.
+        if (name := path.rpartition(".")[2]) not in (*_RATES, "l2"):
+            raise SettingsError(f"{prefix}tune: `linear` has no setting {path!r}; {suggest(name, [*_RATES, 'l2'])}")
+        if span.low < 0:
+            raise SettingsError(f"{prefix}tune.{path}: `low` cannot be negative")
+        ranges[name] = (Log if span.log else Real)(span.low, span.high)
+    if "lr" in ranges and "intercept_lr" not in options.model_fields_set:
+        ranges.setdefault("intercept_lr", _RATES["intercept_lr"])
+    return options, dict(sorted(ranges.items()))
 
 
 def _job_predictor(section: JobModel, settings: PredictSettings, classes: Classes, prefix: str) -> Predictor:
@@ -53,157 +68,3 @@ def _job_predictor(section: JobModel, settings: PredictSettings, classes: Classe
     for name in () if prefix else model.classes or ():
         classes.introduce(name)
     return JobPredictor(model, f"job {section.job} ({section.digest})", classes)
-
-
-@functools.lru_cache(maxsize=64)
-def _untrained(recipe_json: str, classify: bool, seed: int, prefix: str) -> bytes:
-    """Build and check a model once, since with `by` a pipeline needs many."""
-    recipe = Recipe.model_validate_json(recipe_json)
-    try:
-        model = _chain(recipe.model, seed)
-        _require_task(model, classify)
-        thaw(freeze(model).data)
-    except Exception as error:
-        raise SettingsError(f"{prefix}model: {error}") from error
-    if recipe.tune:
-        try:
-            ranges = {path: _range(span, Knob(model, path).initial) for path, span in recipe.tune.items()}
-            ranges = dict(sorted((_intercept_rate(model, recipe) | ranges).items()))
-            model = (SelfTuningClassifier if classify else SelfTuningRegressor)(model, ranges)
-        except ValueError as error:
-            raise SettingsError(f"{prefix}tune: {error}") from error
-    return freeze(model).data
-
-
-def _intercept_rate(model: Any, recipe: Recipe) -> dict[str, Range]:
-    """A linear model's optimiser leaves out the intercept, so its rate is tuned too unless the recipe names it."""
-    last = model[-1] if isinstance(model, compose.Pipeline) else model
-    linear = type(last) in (linear_model.LinearRegression, linear_model.LogisticRegression)
-    if not linear or "intercept_lr" in recipe.model_dump_json():
-        return {}
-    owners = [path.removesuffix("optimizer.lr") for path in recipe.tune if path.endswith("optimizer.lr")]
-    # At 0.5 the intercept takes up the whole of the last error.
-    return {f"{owner}intercept_lr": Log(0.001, 0.5) for owner in owners if owner in ("", f"{type(last).__name__}.")}
-
-
-def _range(span: Span, initial: float) -> Range:
-    whole = type(initial) is int and span.low.is_integer() and span.high.is_integer() and span.low != 0
-    if whole if span.integer is None else span.integer:
-        if not (span.low.is_integer() and span.high.is_integer()):
-            raise ValueError(f"an integer range needs whole numbers, not {span.low} and {span.high}")
-        return Integer(int(span.low), int(span.high), span.log)
-    return (Log if span.log else Real)(span.low, span.high)
-
-
-def _chain(steps: object, seed: int) -> Any:
-    made = [_instance(step, seed) for step in (steps if isinstance(steps, list) else [steps])]
-    for step in made[:-1]:
-        if not hasattr(step, "transform_one"):
-            raise ValueError(f"{type(step).__name__} is no transformer, so it can only be the last step")
-    return made[0] if len(made) == 1 else compose.Pipeline(*made)
-
-
-def _require_task(model: Any, classify: bool) -> None:
-    last = model[-1] if isinstance(model, compose.Pipeline) else model
-    wanted, other = (base.Classifier, base.Regressor) if classify else (base.Regressor, base.Classifier)
-    quacks = hasattr(last, "learn_one") and hasattr(last, "predict_one")
-    if not isinstance(last, wanted) and (isinstance(last, other | base.Clusterer) or not quacks):
-        raise ValueError(f"{type(last).__name__} is not a {wanted.__name__.lower()}, which `task` calls for")
-
-
-def _instance(step: object, seed: int) -> Any:
-    if isinstance(step, dict) and len(step) == 1:
-        [(name, arguments)] = step.items()
-    elif isinstance(step, str):
-        name, arguments = step, None
-    else:
-        raise ValueError("write each step as a class, or as `class: {argument: value}`; several steps are a list")
-    found = _find_class(name)
-    if found is compose.SelectType:
-        return found(*_types(arguments))
-    if isinstance(arguments, list):
-        return found(*(_positional(argument, seed) for argument in arguments))
-    if not isinstance(arguments, dict | None):
-        return found(_argument(arguments, seed))
-    return found(**_keywords(found, arguments or {}, seed))
-
-
-def _keywords(found: type, arguments: dict[str, Any], seed: int) -> dict[str, Any]:
-    parameters = inspect.signature(found).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for key in arguments.keys() - parameters.keys():
-            raise ValueError(f"{found.__name__} has no argument {key!r}; {suggest(key, parameters)}")
-    keywords = {key: _argument(value, seed) for key, value in arguments.items()}
-    for key, value in (("seed", seed), ("max_depth", MAX_DEPTH)):
-        if key in parameters and keywords.get(key, parameters[key].default) is None:
-            keywords[key] = value
-    if found in (neighbors.KNNClassifier, neighbors.KNNRegressor) and keywords.get("engine") is None:
-        keywords["engine"] = neighbors.LazySearch(window_size=1000)
-    return keywords
-
-
-def _positional(argument: object, seed: int) -> Any:
-    """A list here is a chain, as in each branch of a `compose.TransformerUnion`."""
-    return _chain(argument, seed) if isinstance(argument, list) else _argument(argument, seed)
-
-
-def _argument(value: object, seed: int) -> Any:
-    if isinstance(value, list):
-        return [_positional(item, seed) if _is_chain(item) else _argument(item, seed) for item in value]
-    return _instance(value, seed) if _names_class(value) else value
-
-
-def _is_chain(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(map(_names_class, value))
-
-
-def _names_class(value: object) -> bool:
-    name = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else value
-    if not isinstance(name, str):
-        return False
-    if match := _RIVER_CLASS.fullmatch(name):
-        return match[1].partition(".")[0] in _river_packages()
-    return "." in name and bool(_OWN_CLASS.fullmatch(name))
-
-
-def _types(arguments: object) -> list[type]:
-    names = list(map(str, arguments if isinstance(arguments, list) else [arguments]))
-    for name in names:
-        if name not in _TYPES:
-            raise ValueError(f"SelectType has no type {name!r}; {suggest(name, _TYPES)}")
-    return [kind for name in names for kind in _TYPES[name]]
-
-
-def _find_class(name: str) -> type:
-    if own := _OWN_CLASS.fullmatch(name):
-        found = getattr(importlib.import_module(own[1]), own[2], None)
-        if not isinstance(found, type):
-            raise ValueError(f"the module {own[1]} has no class {own[2]}")
-        return found
-    match = _RIVER_CLASS.fullmatch(name)
-    if not match or (package := match[1].partition(".")[0]) not in _river_packages():
-        raise ValueError(
-            f"{name!r} is not a River class such as linear_model.LinearRegression; "
-            "write a class of your own as package.module:Class"
-        )
-    module = importlib.import_module(f"river.{package}")
-    for step in match[1].split(".")[1:-1]:
-        module = getattr(module, step)
-    classes = {key: value for key, value in vars(module).items() if _is_river_class(value)}
-    if match[2] not in classes:
-        raise ValueError(f"River has no class {name}; {suggest(match[2], classes)}")
-    if classes[match[2]] is neighbors.SWINN:
-        raise ValueError("SWINN keeps state that no snapshot can hold; use neighbors.LazySearch")
-    return classes[match[2]]  # type: ignore[no-any-return]
-
-
-def _is_river_class(value: object) -> bool:
-    if not isinstance(value, type):
-        return False
-    root, _, rest = value.__module__.partition(".")
-    return root == "river" and not rest.startswith(_NOT_MODELS)
-
-
-@functools.cache
-def _river_packages() -> frozenset[str]:
-    return frozenset(module.name for module in pkgutil.iter_modules(river.__path__)).difference(_NOT_MODELS)

@@ -1,7 +1,8 @@
 """Scores the published predictions, each model and the baselines on the same labels."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,15 @@ class Scoreboard(Plain):
         if len(noted) > BLOCK * len(guesses) + BLOCK - 1:
             self._add_up()
 
+    def note_many(self, *columns: Sequence[float]) -> None:
+        """Take the targets, and then each column's guesses."""
+        noted, size = self.noted + list(chain.from_iterable(zip(*columns, strict=True))), BLOCK * len(columns)
+        whole = len(noted) - len(noted) % size
+        for start in range(0, whole, size):
+            self.noted = noted[start : start + size]
+            self._add_up()
+        self.noted = noted[whole:]
+
     def rearrange(self, models: Iterable[int]) -> None:
         """Keep the first columns and those of these models, which start empty if they are new."""
         self._add_up()
@@ -49,6 +59,9 @@ class Scoreboard(Plain):
         """Measure a column over all its labels, or what was `published` for those labels."""
         count, *sums = (self.totals + _sums(self._noted_errors()))[:, self.columns.index(column)].tolist()
         return self._means(count, *(sums[2:] if published else sums[:2]))
+
+    def scored(self, column: int) -> int:
+        return int(next(iter(self.metrics(column).values())).weight)
 
     def window_metrics(self, column: int) -> dict[str, Mean]:
         recent = np.vstack([self.recent, self._noted_errors()])[-WINDOW:]
@@ -86,6 +99,18 @@ class Baselines(Plain):
         self.last = math.nan
         self.typical = math.nan
         self.tallies: list[int] = []
+
+    def shares(self, classes: int) -> list[float]:
+        return [tally / self.count for tally in self.tallies] + [0.0] * (classes - len(self.tallies))
+
+    def learn_numbers(self, targets: Sequence[float]) -> tuple[list[float], list[float]]:
+        """Do as `learn` for each number but a stream's first. Return the last value, and the mean, before each."""
+        lasts, means, mean = [self.last, *targets], [], self.typical
+        for count, target in enumerate(targets, self.count + 1):
+            means.append(mean)
+            mean += (target - mean) / count
+        self.count, self.last, self.typical = self.count + len(targets), lasts.pop(), mean
+        return lasts, means
 
     def learn(self, target: float) -> None:
         self.count += 1

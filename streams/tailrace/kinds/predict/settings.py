@@ -6,14 +6,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from tailrace.core.inputs import FieldMapping, TopicName
+from tailrace.core.limits import Limits
 from tailrace.core.settings import Seconds, Section
-from tailrace.kinds.predict.job_models import copy_in, names_job
+from tailrace.kinds.predict.feature_settings import FeatureSettings
+from tailrace.kinds.predict.job_models import JOB, copy_in, names_job
 from tailrace.sdk.model import KindSettings
 
 ID = "id"
 MAIN = "main"
 """The name of the model that a pipeline's own `model` and `tune` describe."""
 LAST_VALUE, MEAN, MAJORITY = "last-value", "mean", "majority"
+LINEAR = "linear"
 
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Steps = str | dict[str, JsonValue] | Annotated[list[str | dict[str, JsonValue]], Field(min_length=1)] | None
@@ -38,13 +41,27 @@ class Span(Section):
         return self
 
 
+class LinearOptions(Section):
+    """`model: {linear: {...}}`. The defaults are River's."""
+
+    lr: float = Field(0.01, gt=0)
+    """The weights' learning rate."""
+    intercept_lr: float = Field(0.01, ge=0)
+    l2: float = Field(0.0, ge=0)
+    """How strongly weights are pulled towards 0."""
+    max_terms: int = Field(100_000, ge=10)
+    """How many numbers, categories and words have a weight. Those unseen for longest are forgotten."""
+
+
 class Recipe(Section):
     """A model, and what to tune in it."""
 
     model: Steps = None
-    """River classes, chained, your own as `package.module:Class`, or `{job: DIR}`. Leave it out for the default."""
-    tune: dict[str, Span] = Field(default_factory=dict, max_length=8)
-    """Settings of `model` to tune while it learns, by dotted path."""
+    """`linear`, a chain of River's classes or your own, or `{job: DIR}`. Leave it out for the default model."""
+    tune: Annotated[dict[str, Span], Field(max_length=8)] | bool = Field(default_factory=dict)
+    """Settings of `model` to tune while it learns, by dotted path. For `linear`, true tunes both rates."""
+    calibrate: bool = False
+    """Correct the model's probabilities by how they turn out. The default model always does."""
 
     @field_validator("model")
     @classmethod
@@ -57,12 +74,22 @@ class Recipe(Section):
             raise ValueError("a job's model does not learn, so it takes no `tune`")
         if self.tune and self.model is None:
             raise ValueError("`tune` needs `model`; the default model tunes itself")
+        if self.tune is True and self.linear is None:
+            raise ValueError("`tune: true` is for `model: linear`; name the settings to tune, each with its range")
         return self
+
+    @property
+    def linear(self) -> JsonValue:
+        """The options of `model: linear`, or None if the model is another."""
+        model = self.model[0] if isinstance(self.model, list) and len(self.model) == 1 else self.model
+        if isinstance(model, dict) and model.keys() == {LINEAR}:
+            return model[LINEAR] or {}
+        return {} if model == LINEAR else None
 
 
 def _as_recipe(given: object) -> object:
     is_section = isinstance(given, Recipe) or (isinstance(given, dict) and not any("." in str(key) for key in given))
-    return given if is_section and not names_job(given) else {"model": given}
+    return given if is_section and not (isinstance(given, dict) and {JOB, LINEAR} & given.keys()) else {"model": given}
 
 
 class Labels(FieldMapping):
@@ -93,11 +120,30 @@ class Alerts(Section):
     """For `feature_drift`: the share of a feature's histogram that must move."""
     cool_down: int = Field(500, ge=0)
     """How many events or labels must pass between two alerts of one type."""
+    mute: list[str] = Field(default_factory=list)
+    """Features that raise no `feature_drift`."""
+    unmatched_labels: float = Field(0.25, gt=0, le=1)
+    """For `unmatched_labels`: the share of labels that must find no prediction."""
+
+
+class Wanted(Section):
+    """A threshold that moves, so that one of these is met."""
+
+    precision: float | None = Field(None, gt=0, lt=1)
+    recall: float | None = Field(None, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _wants_one(self) -> Self:
+        if (self.precision is None) == (self.recall is None):
+            raise ValueError("give `precision` or `recall`, but not both")
+        return self
 
 
 class PredictSettings(KindSettings, Recipe):
     changeable: ClassVar[frozenset[str]] = frozenset(
         {"challengers", "labels", "alerts", "max_features", "max_classes", "max_model_parts"}
+        | {"features", "ignore", "types", "max_event_features", "warm_up", "auto_promote", "promotion_lead"}
+        | {"positive", "threshold", "interval"}
         | {"model.job", "model.content"}  # `model.digest` stands for these.
     )
 
@@ -109,20 +155,43 @@ class PredictSettings(KindSettings, Recipe):
     """Fields that are not features. A dotted path names a part of a nested object."""
     types: dict[str, Literal["number", "category"]] = Field(default_factory=dict)
     """Fixes a feature's type. Otherwise its first value decides."""
+    features: FeatureSettings | None = None
+    """Features to compute for every model. Without it, only the default model gets calendar fields."""
+    positive: bool | int | float | str | None = None
+    """The class that precision, recall and `threshold` are about."""
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Wanted | None = None
+    """Predict `positive` from this probability on, rather than when it is the likeliest class."""
+    interval: float | None = Field(None, ge=0.5, le=0.99)
+    """Give each prediction a `low` and a `high`, between which this share of the targets falls."""
     challengers: dict[ModelName, Annotated[Recipe, BeforeValidator(_as_recipe)]] = Field(
         default_factory=dict, max_length=16
     )
     """Models that learn beside the live one, by name."""
+    warm_up: int = Field(1000, ge=100, le=100_000)
+    """How many of the latest labelled events are kept, for a new challenger to learn first."""
+    auto_promote: bool = False
+    """Promote a challenger once it has a significant lead."""
+    promotion_lead: float = Field(0.02, ge=0, lt=1)
+    """By what share that challenger's squared error, or log loss, must be lower than the live model's."""
     labels: Labels = Labels()
     alerts: Alerts = Alerts()
     max_features: int = Field(20_000, ge=1)
     """How many features' types are remembered. The oldest is forgotten first."""
+    max_event_features: int = Field(Limits().features, ge=1)
+    """How many features one event's objects and lists may come to. By default, `limits.features`."""
     max_classes: int = Field(100, ge=2, le=1000)
     """An event with a further class is a dead letter."""
     max_model_parts: int = Field(5_000_000, ge=1)
     """A River model that grows beyond this many objects and entries starts afresh."""
     seed: int = Field(0, ge=0, lt=2**32)
     """For the default model, and for each River class that takes a seed and is given none."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follows_the_limits(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict) or (limits := (info.context or {}).get("limits")) is None:
+            return given
+        return {"max_event_features": limits.features, "max_features": max(20_000, 2 * limits.features)} | given
 
     @field_validator("challengers")
     @classmethod
@@ -140,10 +209,26 @@ class PredictSettings(KindSettings, Recipe):
             raise ValueError(f"the target {self.target!r} is no feature, so it belongs in neither `ignore` nor `types`")
         return self
 
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> Self:
+        for key in ("interval",) if self.classify else ("positive", "threshold"):
+            if getattr(self, key) is not None:
+                raise ValueError(f"`{key}` is not for {self.task}")
+        if not self.classify and any(recipe.calibrate for recipe in (self, *self.challengers.values())):
+            raise ValueError("`calibrate` is not for regression; `interval` says how sure a number is")
+        if self.threshold is not None and self.positive is None:
+            raise ValueError("`threshold` needs `positive`, the class that it is for")
+        return self
+
     @property
     def classify(self) -> bool:
         return self.task == "classification"
 
     @property
     def recipes(self) -> dict[str, Recipe]:
-        return {MAIN: Recipe(model=self.model, tune=self.tune), **dict(sorted(self.challengers.items()))}
+        main = Recipe(model=self.model, tune=self.tune, calibrate=self.calibrate)
+        return {MAIN: main, **dict(sorted(self.challengers.items()))}
+
+    @property
+    def categories(self) -> list[str]:
+        return [name for name, kind in self.types.items() if kind == "category"]

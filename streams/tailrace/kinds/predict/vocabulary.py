@@ -2,14 +2,19 @@
 
 import itertools
 import reprlib
+from collections.abc import Iterable, Sequence
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import wrong_type
-from tailrace.kinds.predict.events import Features, Target, category
+from tailrace.kinds.predict.events import Features, Target, as_number, category
 from tailrace.learners.plain import Plain
 
-TEXT = "text"
-_TYPE_NAMES = {int: "a number", float: "a number", bool: "a boolean", str: TEXT}
+NUMBER, TEXT = "a number", "text"
+TRIAL = 100
+"""For so many events, text that has always looked like a number, or like a gap, gives way to a real number."""
+_TYPE_NAMES = {int: NUMBER, float: NUMBER, bool: "a boolean", str: TEXT}
+_GAPS = frozenset({"", "-", "?", "na", "n/a", "nan", "none", "null"})
+_USUALLY_POSITIVE = ("true", "1", "yes")
 
 
 class FeatureTypes(Plain):
@@ -17,34 +22,49 @@ class FeatureTypes(Plain):
 
     def __init__(self) -> None:
         self.pinned: dict[str, str] = {}
+        self.on_trial: dict[str, int] = {}
         self.forgotten = 0
         # The names and types of the last event that passed, so that most events are checked by one comparison.
         self._last_shape: list[object] = []
 
-    def check(self, x: Features) -> dict[str, str] | None:
-        """Raise `InvalidEvent` for a changed type. Return the types of any features that are new."""
+    def check(self, x: Features) -> tuple[Features, dict[str, str] | None]:
+        """Raise `InvalidEvent` for a changed type. Return the features in their types, and what is for `pin`."""
         shape = [*x, *map(type, x.values())]
         if shape == self._last_shape:
-            return None
-        new = {}
+            return x, None
+        new, numbers = {}, {}
         for name, value in x.items():
             found, pinned = _TYPE_NAMES[type(value)], self.pinned.get(name)
-            if pinned is None:
+            if pinned is None or (name in self.on_trial and found in (NUMBER, TEXT)):
                 new[name] = found
+            elif (pinned, found) == (NUMBER, TEXT) and (number := as_number(value)) is not None:
+                numbers[name] = number
             elif pinned != found:
-                raise wrong_type(value, name, f"{pinned}, as in earlier events")
-        if not new:
+                raise wrong_type(value, name, f"{pinned}, as in earlier events (`types` can change that)")
+        if not (new or numbers):
             self._last_shape = shape
-        return new
+        return x | numbers if numbers else x, new
 
-    def pin(self, new: dict[str, str], most: int) -> None:
+    def pin(self, x: Features, new: dict[str, str], most: int) -> None:
+        for name, found in new.items():
+            events = self.on_trial.pop(name, 0) + 1
+            if found == TEXT and events < TRIAL and (x[name].lower() in _GAPS or as_number(x[name]) is not None):
+                self.on_trial[name] = events
         self.pinned |= new
         if len(self.pinned) > most:
             # Forgetting a tenth at a time keeps it rare.
             excess = len(self.pinned) - most + most // 10
-            self.pinned = dict(itertools.islice(self.pinned.items(), excess, None))
+            self.unpin(list(itertools.islice(self.pinned, excess)))
             self.forgotten += excess
-            self._last_shape = []
+
+    def unpin(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.pinned.pop(name, None)
+            self.on_trial.pop(name, None)
+        self._last_shape = []
+
+    def are_numbers(self, names: Iterable[str]) -> bool:
+        return all(self.pinned.get(name) == NUMBER for name in names)
 
 
 class Classes(Plain):
@@ -63,6 +83,13 @@ class Classes(Plain):
         spelled = category(name)
         whole = spelled.removeprefix("-").isdecimal() and len(spelled) < 16 and str(int(spelled)) == spelled
         self.index(int(spelled) if whole else {"true": True, "false": False}.get(spelled, name))
+
+    def usually_positive(self, tallies: Sequence[int]) -> int:
+        """Of two classes, return the index of the one that is true, 1 or yes, or else of the rarer."""
+        for name, index in self.indices.items():
+            if name.lower() in _USUALLY_POSITIVE:
+                return index
+        return int(len(tallies) < 2 or tallies[1] <= tallies[0])
 
     def index(self, target: Target) -> int:
         index = self.indices.setdefault(category(target), len(self.values))

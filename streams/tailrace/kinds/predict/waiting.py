@@ -1,12 +1,14 @@
 """Matches labels to the predictions that wait for them."""
 
 from collections import OrderedDict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from tailrace.core.joins import Join
 from tailrace.core.state import State
-from tailrace.kinds.predict.events import Features, Target
+from tailrace.kinds.predict.events import Features, Sample, Target
 from tailrace.kinds.predict.settings import Labels
 
 COUNTS = (
@@ -19,31 +21,47 @@ COUNTS = (
     "evicted_predictions",
     "replaced_predictions",
 )
+REVIEWED = 100
+"""After so many labels, the share that found no prediction is worked out."""
+_Entry = TypeVar("_Entry")
 
 
 class Ticket(msgspec.Struct, array_like=True, gc=False):
     """All that was said of one event, kept so that its label is scored against that."""
 
-    time: int
-    features: Features
+    sample: Sample
     guesses: dict[int, float]
     """By column of the scoreboard: the number, or the index of the class, that was predicted."""
     memos: dict[int, list[float]]
+    details: dict[int, list[float]]
+    """By column: the probabilities, or the interval."""
+    keys: Features
+    """The fields by which windows of the target will file the label."""
+
+
+class Unmatched(NamedTuple):
+    """Of the latest labels, how many found no prediction, and how many of those were too late for one."""
+
+    lost: int
+    expired: int
 
 
 class Waiting:
-    """Three tables by id, each oldest first. Only events move the clock, so a stray label expires nothing."""
+    """Three tables by id, each oldest first."""
 
     def __init__(self, settings: Labels) -> None:
-        self.configure(settings)
+        self._join: Join[Ticket, tuple[int, Target]] = Join(settings.max_waiting)
+        self.tickets, self.early = self._join.opened, self._join.early
         self.counts = dict.fromkeys(COUNTS, 0)
-        self.tickets: OrderedDict[str, Ticket] = OrderedDict()
-        self.early: OrderedDict[str, tuple[int, Target]] = OrderedDict()
+        self._reviewed = dict(self.counts)
+        self._labels = 0
+        self._alerted = False
+        self.configure(settings)
         self.settled: OrderedDict[str, bool] = OrderedDict()
         """Ids that wait no more, and whether each got its label."""
 
     def configure(self, settings: Labels) -> None:
-        self._wait, self._most = round(settings.wait * 1000), settings.max_waiting
+        self._wait, self._join.most = round(settings.wait * 1000), settings.max_waiting
 
     def expects(self, identity: str) -> bool:
         """Say whether a target with this id is the label of an earlier event, even if it comes with features."""
@@ -56,17 +74,17 @@ class Waiting:
             self.counts["matched_labels"] += 1
             self._settle(identity, True)
             return early[1]
-        if self.tickets.pop(identity, None) is not None:
-            self.counts["replaced_predictions"] += 1
-        self.tickets[identity] = ticket
-        while len(self.tickets) > self._most:
-            self._give_up("evicted_predictions")
+        self.counts["replaced_predictions"] += identity in self.tickets
+        for evicted in self._join.open(identity, ticket):
+            self.counts["evicted_predictions"] += 1
+            self._settle(evicted, False)
         return None
 
     def claim(self, identity: str, target: Target, time: int) -> Ticket | None:
         """Return the prediction that this label is for, or else count why there is none."""
+        self._labels += 1
         if (ticket := self.tickets.pop(identity, None)) is not None:
-            in_time = time - ticket.time <= self._wait
+            in_time = time - ticket.sample.time <= self._wait
             self._settle(identity, in_time)
             if in_time:
                 self.counts["matched_labels"] += 1
@@ -78,29 +96,37 @@ class Waiting:
             self.counts["duplicate_labels"] += 1
         else:
             self.counts["early_labels"] += 1
-            self.early[identity] = (time, target)
-            while len(self.early) > self._most:
-                self._drop_early()
+            self.counts["unmatched_labels"] += self._join.hold(identity, (time, target))
         return None
 
     def expire(self, now: int) -> None:
-        oldest = now - self._wait
-        while self.tickets and next(iter(self.tickets.values())).time < oldest:
-            self._give_up("expired_predictions")
-        while self.early and next(iter(self.early.values()))[0] < oldest:
-            self._drop_early()
+        for identity in self._overdue(self.tickets, lambda ticket: ticket.sample.time, now):
+            self.counts["expired_predictions"] += 1
+            self._settle(identity, False)
+        self.counts["unmatched_labels"] += len(self._overdue(self.early, lambda label: label[0], now))
 
-    def _give_up(self, reason: str) -> None:
-        self.counts[reason] += 1
-        self._settle(self.tickets.popitem(last=False)[0], False)
+    def review(self, least: float) -> Unmatched | None:
+        """Report once for each spell in which at least this share of the labels finds no prediction."""
+        if self._labels < REVIEWED:
+            return None
+        since = {name: count - self._reviewed[name] for name, count in self.counts.items()}
+        # An early label is held for the whole wait, which is too long for an alert to wait for its fate.
+        lost = self._labels - since["matched_labels"] - since["duplicate_labels"]
+        self._labels, self._reviewed, alerted = 0, dict(self.counts), self._alerted
+        self._alerted = lost >= REVIEWED * (least / 2 if alerted else least)
+        return Unmatched(lost, since["expired_labels"]) if self._alerted and not alerted else None
 
-    def _drop_early(self) -> None:
-        self.counts["unmatched_labels"] += 1
-        self.early.popitem(last=False)
+    def _overdue(self, table: OrderedDict[str, _Entry], time_of: Callable[[_Entry], int], now: int) -> list[str]:
+        overdue = []
+        while table and (age := now - time_of(next(iter(table.values())))) > self._wait:
+            overdue.append(table.popitem(last=False)[0])
+        if table and age < -self._wait:
+            table.move_to_end(next(iter(table)))  # An entry from far ahead would hold up all behind it.
+        return overdue
 
     def _settle(self, identity: str, labelled: bool) -> None:
         self.settled[identity] = labelled
-        while len(self.settled) > self._most:
+        while len(self.settled) > self._join.most:
             self.settled.popitem(last=False)
 
     def state(self) -> State:
@@ -109,17 +135,24 @@ class Waiting:
             "tickets": {identity: _packed(ticket) for identity, ticket in self.tickets.items()},
             "early": dict(self.early),
             "settled": dict(self.settled),
+            "review": [self._reviewed, self._labels, self._alerted],
         }
 
     def restore(self, state: State) -> None:
         self.counts = state["counts"]
-        self.tickets = OrderedDict(
-            (identity, Ticket(time, features, dict(guesses), dict(memos)))
-            for identity, (time, features, guesses, memos) in state["tickets"].items()
-        )
-        self.early = OrderedDict((identity, (time, target)) for identity, (time, target) in state["early"].items())
+        self.tickets.update((identity, _unpacked(*saved)) for identity, saved in state["tickets"].items())
+        self.early.update((identity, (time, target)) for identity, (time, target) in state["early"].items())
         self.settled = OrderedDict(state["settled"])
+        self._reviewed, self._labels, self._alerted = state.get("review", [dict(self.counts), 0, False])
 
 
 def _packed(ticket: Ticket) -> list[Any]:
-    return [ticket.time, ticket.features, list(ticket.guesses.items()), list(ticket.memos.items())]
+    sample, by_column = ticket.sample, (ticket.guesses, ticket.memos, ticket.details)
+    return [sample.time, sample.features, *(list(each.items()) for each in by_column), ticket.keys, sample.calendar]
+
+
+def _unpacked(
+    time: int, x: Features, guesses: Any, memos: Any, details: Any = (), keys: Any = (), calendar: bool = False
+) -> Ticket:
+    """Release 0.1.0 kept only the first four."""
+    return Ticket(Sample(x, time, calendar), dict(guesses), dict(memos), dict(details), dict(keys))

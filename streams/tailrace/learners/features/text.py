@@ -3,7 +3,10 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Collection
+from typing import Any
 
+BUCKETS = 4096
 MAX_CHARACTERS, MAX_WORDS = 4000, 256
 SENTENCE_WORDS, SENTENCE_CHARACTERS = 6, 16
 """A sentence has at least so many words, or so many characters of a script that is written without spaces."""
@@ -35,6 +38,17 @@ def hashed_words(field: str, text: str, buckets: int) -> dict[str, bool]:
     {'review.#607': True}
     """
     return {f"{field}.#{zlib.crc32(word.encode(errors='surrogatepass')) % buckets}": True for word in words(text)}
+
+
+def with_words(x: dict[str, Any], categories: Collection[str] = ()) -> dict[str, Any]:
+    """Put its words in the place of each text that reads like a sentence, unless its field is one of `categories`."""
+    if str not in map(type, x.values()):
+        return x
+    for name, value in x.items():
+        if type(value) is str and is_sentence(value) and name not in categories:
+            x = x | hashed_words(name, value, BUCKETS)
+            del x[name]
+    return x
 
 
 def field_of(feature: str) -> str:

@@ -46,7 +46,7 @@ def read_settings(path: Path) -> Settings:
 def parse_settings(document: object, folder: Path) -> Settings:
     if not isinstance(document, dict):
         raise SettingsError("expected a mapping with the key `pipelines`")
-    node = _validate(NodeSettings, _expand(document, ""), "", folder)
+    node = _validate(NodeSettings, _expand(document, ""), "", {"folder": folder})
     pipelines = {name: _parse_pipeline(name, section, node, folder) for name, section in node.pipelines.items()}
     return Settings(node, pipelines, folder)
 
@@ -63,7 +63,8 @@ def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings, fold
         raise SettingsError(f"{where}: {error}") from None
 
     def part(model: type[_Section]) -> _Section:
-        return _validate(model, {key: section[key] for key in _keys(model) if key in section}, where, folder)
+        given = {key: section[key] for key in _keys(model) if key in section}
+        return _validate(model, given, where, {"folder": folder, "limits": node.limits})
 
     common = part(CommonSettings)
     if "topic" in section:
@@ -94,9 +95,9 @@ def _keys(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _validate(model: type[_Section], given: object, where: str, folder: Path) -> _Section:
+def _validate(model: type[_Section], given: object, where: str, context: dict[str, Any]) -> _Section:
     try:
-        return model.model_validate(given, context={"folder": folder})
+        return model.model_validate(given, context=context)
     except ValidationError as error:
         faults = dict.fromkeys(_describe(fault, given, where) for fault in error.errors())
         raise SettingsError("\n".join(faults)) from None

@@ -1,0 +1,66 @@
+"""The linear model, with its rates tuned by a Nelder-Mead search while it learns."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tailrace.learners.linear import kernels
+from tailrace.learners.linear.model import Linear
+from tailrace.learners.linear.terms import Row
+from tailrace.learners.tuning.ranges import Range
+from tailrace.learners.tuning.search import Search
+
+ROUND = 200
+"""The least number of labels on which a round's copies are compared."""
+PATIENCE = 25
+"""A search that has converged begins again once it is so many rounds old. Copies are cheap, so it need not rest."""
+
+
+class TunedLinear(Linear):
+    """Each point of the search has a copy of the weights. The copy with the least loss in this round predicts.
+
+    A copy is judged by what it said when the event came, however late the label is.
+    """
+
+    _careful = True
+
+    def __init__(self, classify: bool, rates: Mapping[str, float], max_terms: int, ranges: Mapping[str, Range]) -> None:
+        super().__init__(classify, rates, max_terms)
+        self.search = Search(ranges, rates)
+        self.round = 0
+        self.scored = 0
+        self.unscored = 0
+        """Labels in this round whose events came in an earlier one."""
+        self._open_round(0)
+
+    def forecast(self, x: Row) -> tuple[list[float], list[float] | None]:
+        said = self._opinions(x)
+        return said[kernels.leader(self.copies)].tolist(), [float(self.round), *said.ravel().tolist()]
+
+    def learn(self, x: Row, target: float, memo: list[float] | None = None) -> None:
+        memo = memo or self.forecast(x)[1]
+        super().learn(x, target)
+        if memo and memo[0] == self.round:
+            kernels.score(np.array(memo[1:]).reshape(len(self.copies), -1), float(target), self.copies)
+            self._ran(1)
+        else:
+            self.unscored += 1
+
+    def _stretch(self, most: int) -> int:
+        # Copies begin a round alike, so the later the labels, the longer they need to show how they differ.
+        return max(ROUND, self.unscored) - self.scored
+
+    def _ran(self, rows: int) -> None:
+        self.scored += rows
+        if self._stretch(0) <= 0:
+            search, losses = self.search, self.copies[:, kernels.LOSS] / self.scored
+            winner = search.tell(losses.tolist(), self.learned, self.scored)
+            if search.simplex.converged and search.simplex.rounds >= PATIENCE:
+                search.restart()
+            self._open_round(winner)
+
+    def _open_round(self, winner: int) -> None:
+        self.copies = self._copies(self.search.ask())
+        self._weights = np.repeat(self._weights[:, winner : winner + 1], len(self.copies), axis=1)
+        self.round += 1
+        self.scored = self.unscored = 0
