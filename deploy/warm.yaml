@@ -2,6 +2,8 @@
 pipelines:
   regression: {kind: predict, task: regression, target: y}
   classification: {kind: predict, task: classification, target: y}
+  linear: {kind: predict, task: regression, target: y, model: linear}
+  logistic: {kind: predict, task: classification, target: y, model: linear, tune: true}
   blend: {kind: recommend}
   repeats: {kind: recommend, repeats: true}
   isgd: {kind: recommend, model: isgd, tune: true}
