@@ -29,7 +29,7 @@ kafka:
 
 bench: $(VENV)/.development .cache/peers/.installed
 	$(if $(DATA),,$(error Name the folder of the data sets, as in: make bench DATA=../data))
-	$(BIN)/python -m benchmarks.race $(DATA) .cache/peers/bin/python
+	$(BIN)/python -m benchmarks.race $(DATA) .cache/peers/bin/python $(ARGS)
 
 # Pins the versions that are installed now.
 constraints: $(VENV)/.development

@@ -39,6 +39,7 @@ class Project:
 
     def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
         self.folder = folder
+        self.command = TAILRACE
         self.config = folder / "tailrace.yaml"
         folder.mkdir(parents=True, exist_ok=True)
         self.configure(settings)
@@ -48,7 +49,7 @@ class Project:
         self.config.write_text(yaml.safe_dump(json.loads(json.dumps(settings)), sort_keys=False))
 
     def cli(self, *arguments: object, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
-        command = [*TAILRACE, *map(str, arguments)]
+        command = [*self.command, *map(str, arguments)]
         result = subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, text=True, check=False)
         if check and result.returncode:
             raise RuntimeError(f"tailrace {arguments[0]} exited with {result.returncode}:\n{result.stderr}")
@@ -70,7 +71,7 @@ class Node:
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self.env = dict(env)
         self.project = project
-        self._command = [*TAILRACE, "run", "--port", str(port), *options]
+        self._command = [*project.command, "run", "--port", str(port), *options]
         self._log = project.folder / f"node-{port}.log"
 
     def start(self) -> "Node":

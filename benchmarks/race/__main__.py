@@ -1,8 +1,10 @@
-"""python -m benchmarks.race DATA_DIR PEERS_PYTHON [PART ...]
+"""python -m benchmarks.race DATA_DIR PEERS_PYTHON [PART ...] [--earlier PYTHON]
 
-PEERS_PYTHON has `peers.txt` installed. `make bench` sets that up and runs the default parts.
+PEERS_PYTHON has `peers.txt` installed, and `--earlier` has an earlier Tailrace, which then races too.
+`make bench` sets up the peers and runs the default parts.
 """
 
+import argparse
 import os
 import random
 import sys
@@ -10,30 +12,30 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from benchmarks.local_kafka import local_kafka
+from benchmarks.predict_streams import BIKES
 from benchmarks.race.latency import under_load
 from benchmarks.race.track import Track, finish, predictions, rows, steady_rate
 from benchmarks.recommend_speed import river_rates
 
 HERE = Path(__file__).resolve().parent
-LINEAR = {
-    "kind": "predict",
-    "task": "regression",
-    "target": "y",
-    "model": ["preprocessing.StandardScaler", "linear_model.LinearRegression"],
-}
+DEFAULT = {"kind": "predict", "task": "regression", "target": "y"}
+RIVER = DEFAULT | {"model": ["preprocessing.StandardScaler", "linear_model.LinearRegression"]}
+LINEAR = DEFAULT | {"model": "linear"}
 BLEND = {"kind": "recommend"}
 BARE = [sys.executable, HERE / "bare_peer.py"]
 ROUNDS = 3
+PARTS = "main_job bare quix recommenders default_model river latency linear_latency restart two_nodes send"
 
 
 class Race:
-    def __init__(self, track: Track, data: Path, peers_python: Path) -> None:
-        self._track, self._data, self._peers_python = track, data, peers_python
+    def __init__(self, track: Track, data: Path, peers_python: Path, earlier: Path | None) -> None:
+        self._track, self._data, self._peers_python, self._earlier = track, data, peers_python, earlier
 
     @cached_property
     def _movies(self) -> list[dict[str, str]]:
@@ -52,6 +54,10 @@ class Race:
 
     def _blend_rate(self) -> float:
         return self._track.tailrace(BLEND | {"topic": self._movie_topic}, len(self._movies))
+
+    def _then_and_now(self, name: str, pipeline: Mapping[str, Any], count: int) -> dict[str, Callable[[], float]]:
+        run = partial(self._track.tailrace, pipeline, count)
+        return ({f"{name}, earlier": partial(run, self._earlier)} if self._earlier else {}) | {name: run}
 
     def main_job(self) -> None:
         purchases = rows(self._data / "online-retail.csv.gz")
@@ -76,10 +82,20 @@ class Race:
                 "Quix Streams": lambda: self._track.peer(
                     [self._peers_python, HERE / "quix_peer.py", topic], count, "y"
                 ),
-                "scaler and linear regression": lambda: self._track.tailrace(LINEAR | {"topic": topic}, count),
-                "a bare loop with that model": lambda: self._track.peer([*BARE, topic], count, "y"),
+                **self._then_and_now("River's scaler and linear regression", RIVER | {"topic": topic}, count),
+                "linear": lambda: self._track.tailrace(LINEAR | {"topic": topic}, count),
+                "linear, tuned": lambda: self._track.tailrace(LINEAR | {"topic": topic, "tune": True}, count),
             }
         )
+
+    def recommenders(self) -> None:
+        for model, count in (("popular", len(self._movies)), ("isgd", 100_000)):
+            topic = self._track.fill(self._movies[:count])
+            _in_turns(self._then_and_now(model, BLEND | {"model": model, "topic": topic}, count))
+
+    def default_model(self) -> None:
+        events = [x | {"y": y} for x, y in BIKES.rows(self._data)] * 3
+        _in_turns(self._then_and_now("default model", DEFAULT | {"topic": self._track.fill(events)}, len(events)))
 
     def bare(self) -> None:
         topic, count = self._track.fill(self._movies * 3), len(self._movies) * 3
@@ -100,6 +116,14 @@ class Race:
         for _ in range(ROUNDS):
             waits = under_load(self._track, BLEND, self._movies, rate, queries)
             print(f"blend at {rate:,.0f} events a second, in ms:", waits, flush=True)
+
+    def linear_latency(self) -> None:
+        topic, count = self._track.fill(self._timings), len(self._timings)
+        rate = median(self._track.tailrace(LINEAR | {"topic": topic}, count) for _ in range(ROUNDS)) / 2
+        queries = [("/v1/pipelines/p/predict", event) for event in self._timings[:1000]]
+        for _ in range(ROUNDS):
+            waits = under_load(self._track, LINEAR, self._timings, rate, queries)
+            print(f"linear at {rate:,.0f} events a second, in ms:", waits, flush=True)
 
     def restart(self) -> None:
         users, chance = 1_000_000, random.Random(0)
@@ -168,9 +192,14 @@ def _in_turns(contenders: Mapping[str, Callable[[], float]]) -> None:
 
 
 if __name__ == "__main__":
-    data, peers_python, *parts = sys.argv[1:]
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("peers_python", type=Path)
+    parser.add_argument("parts", nargs="*", default=PARTS.split())
+    parser.add_argument("--earlier", type=Path)
+    given = parser.parse_args()
     with local_kafka() as kafka:
-        race = Race(Track(kafka), Path(data), Path(peers_python).absolute())
-        for part in parts or ("main_job", "bare", "quix", "river", "latency", "restart", "two_nodes", "send"):
+        race = Race(Track(kafka), given.data, given.peers_python.absolute(), given.earlier and given.earlier.absolute())
+        for part in given.parts:
             getattr(race, part)()
             sys.stdout.flush()

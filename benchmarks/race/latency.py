@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle
+from itertools import cycle, islice
 from multiprocessing import get_context
 from typing import Any
 
@@ -26,7 +26,7 @@ def under_load(
     """The events carry no time, so that each prediction has the time at which its event was produced."""
     topic, client = track.kafka.create(unique("live")), track.kafka.client
     count = round(rate * (_WARM_UP_SECONDS + _SECONDS))
-    values = [json.dumps(event) for event, _ in zip(cycle(events), range(count))]
+    values = list(islice(cycle(json.dumps(event).encode() for event in events), count))
     with track.project(p={**pipeline, "topic": topic}) as project, project.node() as node:
         node.wait_status("p", role="leader")
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -47,7 +47,7 @@ def _paced(queries: Sequence[Any]) -> Iterator[Any]:
 
 
 def _produce_and_read(
-    client: dict[str, Any], source: str, sink: str, values: list[str], rate: float
+    client: dict[str, Any], source: str, sink: str, values: list[bytes], rate: float
 ) -> dict[str, float]:
     producer, consumer = Producer(client), Consumer(client | {"group.id": sink, "fetch.wait.max.ms": 100})
     consumer.assign([TopicPartition(sink, 0, 0)])

@@ -47,10 +47,12 @@ class Track:
                 self.kafka.create(predictions(project, name), **_STAMPED_ON_ARRIVAL)
             yield project
 
-    def tailrace(self, pipeline: Mapping[str, Any], count: int) -> float:
-        with self.project(p=pipeline) as project, project.node() as node:
-            finish(node, "p", count)
-            node.kill()
+    def tailrace(self, pipeline: Mapping[str, Any], count: int, python: Path | None = None) -> float:
+        """Run this Tailrace, or the one that another `python` has."""
+        with self.project(p=pipeline) as project:
+            project.command = [str(python or project.command[0]), *project.command[1:]]
+            with project.node() as node:
+                finish(node, "p", count)
             return self.rate(predictions(project, "p"), count)
 
     def peer(self, command: Sequence[object], count: int, *more: str) -> float:

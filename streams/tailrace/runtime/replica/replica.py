@@ -111,7 +111,7 @@ class Replica:
         self._stopping.set()
 
     def query(self, handler: str, params: Params, by: str | None) -> Any:
-        with self._gate.exclusive():
+        with self._gate.for_query():
             shard = self._follower.shard
             if shard is not None and self._follower.caught_up:
                 return ask(shard.models.select(by), handler, params)

@@ -1,9 +1,10 @@
 """A shard's state, and the lock that lets queries in between slices of learning."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from tailrace.runtime.engine.models import Models
@@ -13,6 +14,9 @@ from tailrace.runtime.storage.journal import EntryId
 from tailrace.runtime.storage.progress import TopicProgress
 
 _SLICE_SECONDS = 0.002
+_UNASKED_SLICE_SECONDS = 0.02
+"""Longer slices are quicker, so they are used while no query has come for `_ASKED_SECONDS`."""
+_ASKED_SECONDS = 5
 _LARGEST_SLICE = 1000
 _REPORT_SHARE = 0.02
 _STALEST_REPORT_SECONDS = 10
@@ -24,6 +28,7 @@ class Gate:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._turnstile = threading.Lock()
+        self._asked = -math.inf
         self.slice = 1
         """How many events to learn before letting queries in."""
 
@@ -36,10 +41,15 @@ class Gate:
         finally:
             self._lock.release()
 
+    def for_query(self) -> AbstractContextManager[None]:
+        self._asked = time.monotonic()
+        return self.exclusive()
+
     def pace(self, events: int, seconds: float) -> None:
         """Size the next slice from how long this one took."""
-        fitting = int(events * _SLICE_SECONDS / max(seconds, 1e-6))
-        if events >= self.slice or seconds > _SLICE_SECONDS:
+        allowed = _SLICE_SECONDS if time.monotonic() < self._asked + _ASKED_SECONDS else _UNASKED_SLICE_SECONDS
+        fitting = int(events * allowed / max(seconds, 1e-6))
+        if events >= self.slice or seconds > allowed:
             self.slice = max(1, min(fitting, 2 * self.slice, _LARGEST_SLICE))
 
 
