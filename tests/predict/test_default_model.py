@@ -2,13 +2,17 @@ import math
 import pickle
 import random
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tailrace.core.state import digest
 from tailrace.learners.tabular import AutoClassifier, AutoRegressor
+from tailrace.learners.tabular.ensemble import Ensemble
 from tests.predict.harness import plane, split, stored
+from tests.predict.test_late_learners import published
 
 
 def late_errors(model, events, last=200):
@@ -112,3 +116,44 @@ def test_any_stream_gives_finite_answers_and_a_restored_model_continues_alike(be
         for model in (first, second):
             model.learn_one(x, int(y) % 4 if classify else y)
     assert digest(first.state()) == digest(second.state())
+
+
+def test_values_from_pandas_and_numpy_teach_what_plain_ones_do():
+    plain, wrapped = AutoClassifier(), AutoClassifier()
+    for index, (x, y) in enumerate(split(plane(60))):
+        plain.learn_one(x | {"at": 3600.0 * index, "open": True, "size": index}, y > 10)
+        others = {"at": pd.Timestamp(index, unit="h"), "open": np.True_, "size": np.int32(index), "gap": pd.NA}
+        wrapped.learn_one({name: np.float64(value) for name, value in x.items()} | others, np.bool_(y > 10))
+    assert digest(wrapped.state()) == digest(plain.state())
+    with pytest.raises(ValueError, match="target is missing"):
+        AutoRegressor().learn_one({"a": 1.0}, pd.NA)
+
+
+def shops(count):
+    draw, effects = random.Random(0), {"north": 8, "south": -8, "east": 0}
+    xs = [
+        {"size": draw.uniform(-1, 1), "shop": draw.choice(list(effects)), "noise": draw.random()} for _ in range(count)
+    ]
+    return [(x, 3 * x["size"] + effects[x["shop"]] + draw.gauss(0, 0.3)) for x in xs]
+
+
+@pytest.mark.parametrize("delay", [0, 30])
+def test_a_prediction_is_explained_by_the_features_that_made_it(delay):
+    model = Ensemble(False, 0)
+    assert model.explain({"size": 1.0}) == model.importance() == {}
+    published(model, shops(1500), delay)
+    before = digest(model.state())
+    parts = model.explain({"size": -0.9, "shop": "north", "noise": 0.9, "new": 1.0})
+    assert list(parts)[:2] == list(model.importance())[:2] == ["shop", "size"]
+    assert (parts["shop"], parts["size"]) == pytest.approx((8, -2.7), rel=0.2)
+    assert abs(parts.get("noise", 0)) < 0.3
+    assert "new" not in parts
+    assert sum(model.importance().values()) == pytest.approx(1)
+    assert digest(model.state()) == before
+
+
+def test_a_class_is_explained_in_probability():
+    model, x = Ensemble(True, 0), {"size": 0.0, "shop": "north", "noise": 0.5}
+    published(model, [(x, float(y > 4)) for x, y in shops(800)], 0)
+    assert model.explain(x, 1)["shop"] == pytest.approx(2 / 3, abs=0.15)
+    assert model.explain(x, 0)["shop"] == pytest.approx(-model.explain(x, 1)["shop"])

@@ -1,7 +1,7 @@
 """Corrects a classifier's probabilities, so that what it calls 70% likely happens 70% of the time."""
 
 import math
-import operator
+from typing import Any
 
 from tailrace.learners.plain import Plain
 
@@ -11,6 +11,10 @@ PRIOR = 30.0
 """How much evidence it takes to move a parameter halfway from where it starts."""
 KEEP = 1.0 - 1.0 / 10_000
 FLATTEST = 0.02
+START = (1.0, 0.0)
+"""The *terms* begin with the power and its curvature."""
+PER_CLASS = 3
+"""Then each class has its shift, that shift's curvature, and how far the shift does what the power does."""
 
 
 class Calibrator(Plain):
@@ -26,51 +30,53 @@ class Calibrator(Plain):
     """
 
     def __init__(self) -> None:
-        self.power = 1.0
-        self.power_curvature = 0.0
-        self.shifts: list[float] = []
-        self.curvatures: list[float] = []
-        self.couplings: list[float] = []
-        """How far each class's shift does what the power does."""
+        self.terms = list(START)
 
     def apply(self, probabilities: list[float]) -> list[float]:
-        return self._calibrated(_logarithms(probabilities))
+        calibrate(self._terms_for(probabilities), probabilities, shares := probabilities.copy())
+        return shares
 
     def learn(self, probabilities: list[float], true_index: int) -> None:
         """Take the raw probabilities as they were predicted. A class that was unknown then teaches nothing."""
-        if true_index >= len(probabilities):
-            return
-        shifts, curvatures, couplings = self.shifts, self.curvatures, self.couplings
-        while len(shifts) < len(probabilities):
-            for each in (shifts, curvatures, couplings):
-                each.append(0.0)
-        logarithms = _logarithms(probabilities)
-        shares = self._calibrated(logarithms)
-        mean = sum(map(operator.mul, shares, logarithms))
-        slope = logarithms[true_index] - mean
-        # A model that is sure and wrong has no curvature to speak of, so the squared slope counts too.
-        self.power_curvature = KEEP * self.power_curvature + 0.25 * slope * slope
-        explained = 0.0
-        for index, share in enumerate(shares):
-            gap = logarithms[index] - mean
-            self.power_curvature += share * gap * gap
-            # Twice the curvature, since raising one class's shift and lowering another's do the same.
-            curvatures[index] = KEEP * curvatures[index] + 2.0 * share * (1.0 - share)
-            couplings[index] = KEEP * couplings[index] + share * gap
-            ratio = couplings[index] / (PRIOR + curvatures[index])
-            slope -= ratio * ((index == true_index) - share)
-            explained += ratio * couplings[index]
-        step = max(slope / (PRIOR + max(self.power_curvature - explained, 0.0)), FLATTEST - self.power)
-        self.power += step
-        for index, share in enumerate(shares):
-            shifts[index] += ((index == true_index) - share - couplings[index] * step) / (PRIOR + curvatures[index])
+        if true_index < len(probabilities):
+            self.terms = self._terms_for(probabilities)
+            adjust(self.terms, probabilities, self.apply(probabilities), true_index)
 
-    def _calibrated(self, logarithms: list[float]) -> list[float]:
-        power, shifts = self.power, self.shifts + [0.0] * (len(logarithms) - len(self.shifts))
-        odds = [math.exp(power * logarithm + shifts[index]) for index, logarithm in enumerate(logarithms)]
-        total = sum(odds)
-        return [each / total for each in odds]
+    def _terms_for(self, probabilities: list[float]) -> list[float]:
+        return self.terms + [0.0] * (len(START) + PER_CLASS * len(probabilities) - len(self.terms))
 
 
-def _logarithms(probabilities: list[float]) -> list[float]:
-    return [math.log(share if share > FLOOR else FLOOR) for share in probabilities]
+# The default model compiles these two, so they take lists and arrays alike.
+
+
+def calibrate(terms: Any, raw: Any, shares: Any) -> None:
+    total = 0.0
+    for index in range(len(raw)):
+        shares[index] = math.exp(terms[0] * math.log(max(raw[index], FLOOR)) + terms[2 + PER_CLASS * index])
+        total += shares[index]
+    for index in range(len(raw)):
+        shares[index] /= total
+
+
+def adjust(terms: Any, raw: Any, shares: Any, true_index: int) -> None:
+    """Take one step, given the `shares` that `calibrate` now makes of `raw`."""
+    mean, explained = 0.0, 0.0
+    for index in range(len(raw)):
+        mean += shares[index] * math.log(max(raw[index], FLOOR))
+    slope = math.log(max(raw[true_index], FLOOR)) - mean
+    # A model that is sure and wrong has no curvature to speak of, so the squared slope counts too.
+    terms[1] = KEEP * terms[1] + 0.25 * slope * slope
+    for index in range(len(raw)):
+        at, share, gap = 2 + PER_CLASS * index, shares[index], math.log(max(raw[index], FLOOR)) - mean
+        terms[1] += share * gap * gap
+        # Twice the curvature, since raising one class's shift and lowering another's do the same.
+        terms[at + 1] = KEEP * terms[at + 1] + 2.0 * share * (1.0 - share)
+        terms[at + 2] = KEEP * terms[at + 2] + share * gap
+        ratio = terms[at + 2] / (PRIOR + terms[at + 1])
+        slope -= ratio * ((index == true_index) - share)
+        explained += ratio * terms[at + 2]
+    step = max(slope / (PRIOR + max(terms[1] - explained, 0.0)), FLATTEST - terms[0])
+    terms[0] += step
+    for index in range(len(raw)):
+        at = 2 + PER_CLASS * index
+        terms[at] += ((index == true_index) - shares[index] - terms[at + 2] * step) / (PRIOR + terms[at + 1])

@@ -8,13 +8,13 @@ import numpy as np
 
 from tailrace.core.state import State
 from tailrace.learners.arrays import Floats, grown
-from tailrace.learners.calibration import Calibrator
+from tailrace.learners.calibration import PER_CLASS, START
 from tailrace.learners.plain import Plain
 from tailrace.learners.tabular import forest, parts, steps
 from tailrace.learners.tabular.blend import ROUND, Blend
 from tailrace.learners.tabular.encoder import Encoder, fill_row
 from tailrace.learners.tabular.forest import Forest
-from tailrace.learners.tabular.members import BLEND, BLENDED, CONTEXT, MEMBERS, MIXED, ROWS, STEADY
+from tailrace.learners.tabular.members import BLEND, BLENDED, CONTEXT, MEMBERS, PUBLISHED, ROWS, STEADY
 from tailrace.learners.tabular.parts import RECENT
 from tailrace.learners.tabular.ridge import Ridge
 from tailrace.learners.tabular.sparse import SparseLinear
@@ -22,14 +22,14 @@ from tailrace.learners.tabular.stack import Stack
 from tailrace.learners.tabular.steady import Steady
 from tailrace.learners.tabular.steps import MARK, OPINIONS
 from tailrace.learners.tabular.targets import Targets
-from tailrace.learners.tabular.window import SEARCHED, Window
+from tailrace.learners.tabular.window import Window
 
 __all__ = ["COLUMNS", "RECENT", "TERMS", "WINDOW", "Ensemble", "Forecast", "Memo"]
 
 WINDOW, COLUMNS, TERMS = 8192, 96, 20_000
-EVENTS_PER_TREE, EVENTS_PER_STEADY_TREE = 40, 120
-IDLE = 4
-"""A forest that has little weight plants so many times more rarely."""
+EVENTS_PER_TREE, EVENTS_PER_STEADY_TREE = 40, 100
+IDLE = 3
+"""The quick forest plants so many times more rarely while the steady one has most of the weight."""
 
 Memo = list[float]
 """What was known and said when a prediction was made. `steps` has its layout."""
@@ -57,10 +57,10 @@ class Ensemble(Plain):
         self.sparse = SparseLinear(max_terms)
         self.ridge = Ridge()
         self.forest = Forest(classify, seed, forest.QUICK)
-        self.steady = Steady(classify, seed, window)
+        self.steady = Steady(classify, seed, 2 * window)
         self.blend = Blend()
         self.stack = Stack()
-        self.calibrator = Calibrator()
+        self.calibration = np.array(START)
         self.due = {"ridge": 1, "trees": 4, "steady_trees": 4}
         """The count of labels at which each of these is next refitted."""
         self._resize()
@@ -70,14 +70,15 @@ class Ensemble(Plain):
         if not self.targets.count:
             return Forecast([], head[1:])
         cells, all_known = self.encoder.cells(x, head)
-        fill_row(cells, *self._for_row, row := np.empty(self._width))
-        scores, memo = self._consult(cells, row)
+        row, scores, memo = np.empty(self._width), np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
+        steps.forecast(cells, row, True, scores, memo, self.window.count, *self._for_forecast)
         said = memo.tolist()
-        return Forecast(self._outputs(said), said, (cells, all_known, row, scores, memo))
+        return Forecast(said[self._published], said, (cells, all_known, row, scores, memo))
 
     def learn(self, x: Mapping[Any, Any], target: float, memo: Memo, view: View | None = None) -> None:
         """Learn the event as it looked when `memo` was made, so that a late label teaches no hindsight."""
         targets, blend, window = self.targets, self.blend, self.window
+        target = float(target)
         if memo[0] != MARK:
             memo = _from_first_layout(memo)
         delay = max(targets.count - int(memo[3]), 0)
@@ -86,15 +87,13 @@ class Ensemble(Plain):
         cells, _, row, scores, said = view
         if not self._classify:
             target = targets.tame(target)
-        elif (raw := memo[OPINIONS + MIXED * int(memo[1]) :][: int(memo[1])])[0] >= 0.0:
-            self.calibrator.learn(raw, int(target))
         share, searching, steady_place = targets.learn(target, delay), blend.searching, self.steady.next_place()
         window.count = self.ridge.count = count = targets.count
-        if self._room < self.steady.count <= self._size or len(window.targets) < count <= self._size:
+        if self.steady.is_short_of_room or len(window.targets) < count <= self._size:
             self._resize()
         due = steps.learn(
-            cells, row, scores, said, target, count, share, targets.scale, delay, targets.delay, searching,
-            (count - 1) % self._size, steady_place, *self._for_learning,
+            cells, row, scores, said, target, count, self.steady.count, share, targets.scale, delay, targets.delay,
+            searching, (count - 1) % self._size, steady_place, *self._for_learning,
         )  # fmt: skip
         if not delay and count > 1:
             blend.count += 1
@@ -116,8 +115,11 @@ class Ensemble(Plain):
         cells, _ = self.encoder.cells(x, self.targets.head())
         fill_row(cells, *self._for_row, row := np.empty(self._width))
 
+        scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
+
         def answer(cells: Floats, row: Floats) -> float:
-            return self._outputs(self._consult(cells, row)[1].tolist())[output]
+            steps.forecast(cells, row, False, scores, memo, self.window.count, *self._for_forecast)
+            return float(memo[self._published][output])
 
         return parts.explain(answer, cells, row, self.encoder, self.window)
 
@@ -140,15 +142,6 @@ class Ensemble(Plain):
         # In release 0.1.0 the base could be the very array that held the average.
         self.targets.base = self.targets.base.copy()
         self._resize()
-
-    def _consult(self, cells: Floats, row: Floats) -> tuple[Floats, Floats]:
-        scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
-        steps.forecast(cells, row, scores, memo, self.window.count, SEARCHED, *self._for_forecast)
-        return scores, memo
-
-    def _outputs(self, memo: Memo) -> list[float]:
-        mixed = memo[self._mixed]
-        return self.calibrator.apply(mixed) if self._classify else mixed
 
     def _review(self, x: Mapping[Any, Any], target: float, memo: Memo) -> View:
         """Make room for the event's new terms and class, and see it with the head and the effects of its memo."""
@@ -174,26 +167,30 @@ class Ensemble(Plain):
 
     def _refit(self, count: int) -> None:
         """Do what is too dear to do for every event. A young model does it more often."""
-        due, delay = self.due, self.targets.delay
+        due, delay, growing = self.due, self.targets.delay, self.forest.is_growing or self.steady.forest.is_growing
         if count >= due["ridge"]:
             self.ridge.solve(delay)
             # Solving takes time in the cube of the width, so wide rows are solved less often.
             due["ridge"] = count + 1 + min(count // 32, self._width)
         if count >= due["trees"]:
             self.forest.plant(self.window, self.targets.base)
-            due["trees"] = count + min(2 + count // 192, EVENTS_PER_TREE)
+            idle = self.stack.weights[STEADY] > 0.6
+            due["trees"] = count + min(2 + count // 192, EVENTS_PER_TREE) * (IDLE if idle else 1)
         if count >= due["steady_trees"]:
-            self.steady.plant()
-            idle = self.stack.weights[STEADY] < 0.1 and delay < 1.0
-            gap = min(1 + self.steady.count // 64, EVENTS_PER_STEADY_TREE)
-            due["steady_trees"] = count + gap * (IDLE if idle else 1)
-        self._bind()
+            # While labels come at once the other members do as well, so it only keeps its sample.
+            if (planted := self.steady.forest.planted) or delay >= 0.5:
+                self.steady.plant()
+            gap = 1 + (planted**2 // 1200 if planted else count // 64)
+            due["steady_trees"] = count + min(gap, EVENTS_PER_STEADY_TREE)
+        self._next_due = min(due.values())
+        if growing:
+            self._bind()
 
     def _release_columns(self) -> None:
         unused = [column for column in self.window.unused_columns(self.encoder.blank) if column >= CONTEXT]
         self.encoder.release_columns(unused)
         self.ridge.clear(unused)
-        self.steady.clear(unused)
+        self.steady.clear(unused, self.encoder.blank)
         self._bind()
 
     def _resize(self) -> None:
@@ -205,30 +202,31 @@ class Ensemble(Plain):
         self.ridge.resize(len(blank), outputs)
         self.blend.resize(len(blank), outputs)
         self.sparse.resize(self.encoder.size, outputs)
+        self.calibration = grown(self.calibration, (len(START) + PER_CLASS * outputs,))
         self._bind()
 
     def _bind(self) -> None:
         """Gather the kernels' arguments. This must follow whatever replaces an array."""
         encoder, targets, window, sparse, ridge = self.encoder, self.targets, self.window, self.sparse, self.ridge
         quick, steady, blend, stack = self.forest, self.steady, self.blend, self.stack
-        self._width, self._room = len(encoder.blank), len(steady.sample.targets)
+        self._width = len(encoder.blank)
         self._next_due = min(self.due.values())
         self._count_of_outputs = outputs = len(targets.base)
-        self._mixed = slice(OPINIONS + MIXED * outputs, OPINIONS + ROWS * outputs)
+        self._published = slice(OPINIONS + PUBLISHED * outputs, OPINIONS + ROWS * outputs)
         self._memo_length = OPINIONS + ROWS * outputs + len(encoder.effect_columns)
         self._for_row = encoder.table, encoder.blank, sparse.weights
         self._for_forecast = (
-            self._size, self._classify, encoder.table, encoder.effect_columns, targets.average, targets.base,
-            steady.base, quick.trees, steady.forest.trees, quick.gains, window.columns, window.targets,
+            self._size, self._classify, encoder.table, encoder.blank, encoder.effect_columns, targets.average,
+            targets.base, steady.base, quick.trees, steady.forest.trees, quick.gains, window.columns, window.targets,
             sparse.weights, sparse.moments, ridge.means, ridge.covariance, ridge.weights, ridge.target_means,
-            blend.slopes, blend.regrets, stack.weights,
+            blend.slopes, blend.regrets, stack.weights, self.calibration,
         )  # fmt: skip
         self._for_learning = (
             self._classify, encoder.table, targets.average, targets.base,
             (window.columns, window.targets, quick.scores),
             (steady.sample.columns, steady.sample.targets, steady.forest.scores),
             sparse.weights, sparse.moments, ridge.seen, ridge.means, ridge.covariance, ridge.target_means, ridge.cross,
-            blend.slopes, blend.regrets, blend.settings, blend.losses, stack.products, stack.weights,
+            blend.slopes, blend.regrets, blend.settings, blend.losses, stack.products, stack.weights, self.calibration,
         )  # fmt: skip
 
 

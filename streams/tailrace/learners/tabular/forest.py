@@ -32,7 +32,7 @@ class Habit(NamedTuple):
 
 
 QUICK = Habit(192, 0.2, 0.985, 1500, True, 0.0, 4.0, 1.0, 24)
-STEADY = Habit(128, 0.22, 0.98, 6000, False, 0.01, 8.0, 5.0, 24)
+STEADY = Habit(160, 0.18, 0.983, 6000, False, 0.01, 8.0, 5.0, 24)
 
 
 class Forest(Plain):
@@ -59,6 +59,11 @@ class Forest(Plain):
     def trees(self) -> tuple[Columns, Floats, Floats, Floats]:
         return self.columns, self.thresholds, self.leaves, self.weights
 
+    @property
+    def is_growing(self) -> bool:
+        """The next tree will need larger arrays."""
+        return self.planted == len(self.weights) < self._habit.trees
+
     def plant(self, window: Window, base: Floats) -> None:
         habit, held, tree = self._habit, window.columns, self._make_room()
         scores, own = self.scores[: window.filled], (self.columns[tree], self.thresholds[tree], self.leaves[tree])
@@ -83,16 +88,17 @@ class Forest(Plain):
             self.gains += (gains / total - self.gains) / min(self.planted + 1, 100)
         self.planted += 1
 
-    def blank_out(self, window: Window, columns: list[int]) -> None:
-        """Make some columns missing from all of the window's rows, and score those that had a value anew."""
-        for place in np.flatnonzero(~np.isnan(window.columns[columns, : window.filled]).all(axis=0)):
-            window.columns[columns, place] = np.nan
+    def blank_out(self, window: Window, columns: list[int], blank: Floats) -> None:
+        """Make some columns blank in all of the window's rows, and score those that had a value anew."""
+        held, absent = window.columns[columns, : window.filled], blank[columns, None]
+        for place in np.flatnonzero(((held != absent) & ~np.isnan(held)).any(axis=0)):
+            window.columns[columns, place] = blank[columns]
             score(*self.trees, window.columns[:, place].copy(), self.scores[place])
 
     def _make_room(self) -> int:
         """Return the place of the next tree."""
         tree = self.planted % self._habit.trees
-        if tree == len(self.weights):
+        if self.is_growing:
             room = room_for(tree + 1, self._habit.trees)
             self.columns, self.thresholds = grown(self.columns, (room, LEAVES)), grown(self.thresholds, (room, LEAVES))
             self.leaves, self.weights = grown(self.leaves, (room, *self.leaves.shape[1:])), grown(self.weights, (room,))

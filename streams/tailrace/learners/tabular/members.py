@@ -18,9 +18,9 @@ MEMBERS = (
 TREES, CORRECTED, QUICK, RIDGE, NEIGHBOURS, SPARSE, LAST, AVERAGE, STEADY = range(len(MEMBERS))
 BLENDED = STEADY
 """How many members, from the first, the blend weighs."""
-BLEND, MIXED = len(MEMBERS), len(MEMBERS) + 1
-"""After the members come their blend, and the stack's mix of all the rows before it."""
-ROWS = MIXED + 1
+BLEND, MIXED, PUBLISHED = range(len(MEMBERS), len(MEMBERS) + 3)
+"""After the members come their blend, the stack's mix of all the rows before it, and that mix calibrated."""
+ROWS = PUBLISHED + 1
 
 
 @kernel

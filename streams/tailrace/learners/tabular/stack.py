@@ -5,19 +5,22 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.learners.arrays import Floats
 from tailrace.learners.plain import Plain
-from tailrace.learners.tabular.members import BLEND, MIXED
+from tailrace.learners.tabular.members import BLEND, MIXED, NEIGHBOURS, RIDGE, STEADY
 
 MEMORY = 2000.0
 MEMORY_PER_DELAY = 200.0
-CAUTION = 3.0
-"""How many labels' errors a member must save, to take all the weight from the blend."""
+CAUTION, CAUTION_PER_DELAY = 10.0, 5.0
+"""How many labels' errors it must save to leave the prior weights altogether."""
+HALFWAY = 20.0
+"""The delay at which the prior gives the blend half of the weight."""
 
 
 class Stack(Plain):
     """Least squares with weights that are not negative and sum to 1 (Breiman, "Stacked Regressions", 1996).
 
     While a label is awaited, all predictions share what the model has yet to find out, so their errors count as
-    hardly more than one. The later the labels, therefore, the longer its memory.
+    hardly more than one. The later the labels, therefore, the longer its memory, and the more it leans on
+    prior weights that favour the steady trees.
     """
 
     def __init__(self) -> None:
@@ -39,17 +42,19 @@ def mix(weights: Floats, opinions: Floats) -> None:
 def learn(products: Floats, weights: Floats, opinions: Floats, target: Floats, count: int, delay: float) -> None:
     """Add the errors, then move weight from the member that deserves it least to the one that deserves it most."""
     # The members' first errors say little of what they become.
-    memory = min(MEMORY + MEMORY_PER_DELAY * delay, 5.0 + 0.5 * count)
+    memory = min(MEMORY + MEMORY_PER_DELAY * delay, 5.0 + count)
     for output in range(len(target)):
         keep = 1.0 if output else 1.0 - 1.0 / memory
         for one in range(MIXED):
             error = opinions[one, output] - target[output]
             for other in range(MIXED):
                 products[one, other] = keep * products[one, other] + error * (opinions[other, output] - target[output])
-    penalty = CAUTION * products[BLEND, BLEND] / memory
+    penalty = (CAUTION + CAUTION_PER_DELAY * delay) * products[BLEND, BLEND] / memory
+    late, prior = delay / (delay + HALFWAY), np.zeros(MIXED)
+    prior[BLEND], prior[STEADY], prior[RIDGE], prior[NEIGHBOURS] = 1.0 - late, 0.8 * late, 0.1 * late, 0.1 * late
     giver, taker, steepest, gentlest = 0, 0, -np.inf, np.inf
     for one in range(MIXED):
-        slope = 0.0 if one == BLEND else penalty * weights[one]
+        slope = penalty * (weights[one] - prior[one])
         for other in range(MIXED):
             slope += products[one, other] * weights[other]
         if slope > steepest and weights[one] > 0.0:

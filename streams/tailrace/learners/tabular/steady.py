@@ -10,7 +10,7 @@ from tailrace.learners.tabular import forest
 from tailrace.learners.tabular.forest import Forest
 from tailrace.learners.tabular.window import Window
 
-SPAN = 4
+SPAN = 2
 """In the long run one event in so many joins the sample, in place of another."""
 _GOLDEN = 0x9E3779B9
 """Its multiples spread evenly over 32 bits, and fall in step with no cycle of the stream."""
@@ -34,10 +34,14 @@ class Steady(Plain):
         self.forest.resize(self.sample, outputs)
         self.base = grown(self.base, (outputs,), -math.log(self.count + 1))
 
-    def clear(self, columns: list[int]) -> None:
+    def clear(self, columns: list[int], blank: Floats) -> None:
         """Forget columns that may be given to other features."""
         if columns and self.count:
-            self.forest.blank_out(self.sample, columns)
+            self.forest.blank_out(self.sample, columns, blank)
+
+    @property
+    def is_short_of_room(self) -> bool:
+        return len(self.sample.targets) < self.sample.count
 
     def next_place(self) -> int:
         """Count an event, and return its place in the sample, or -1 if it has none."""

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from tailrace.core.kernels import kernel
+from tailrace.learners import calibration
 from tailrace.learners.arrays import Floats, Integers
 from tailrace.learners.tabular import blend, encoder, forest, ridge, sparse, stack, targets, window
-from tailrace.learners.tabular.members import AVERAGE, HEAD, LAST, MIXED, ROWS
+from tailrace.learners.tabular.members import AVERAGE, BLEND, HEAD, LAST, MIXED, PUBLISHED, ROWS, STEADY
 from tailrace.learners.tabular.splits import Columns
 
 MARK = -1.0
@@ -17,6 +18,8 @@ OPINIONS = 2 + HEAD
 Trees = tuple[Columns, Floats, Floats, Floats]
 Rows = tuple[Floats, Floats, Floats]
 """A window's columns and targets, and what its forest says of each row."""
+
+_calibrate, _adjust = kernel(calibration.calibrate), kernel(calibration.adjust)
 
 
 @kernel
@@ -30,13 +33,15 @@ def score(row: Floats, level: float, scores: Floats, quick: Trees, steady: Trees
 
 @kernel
 def forecast(
-    cells: Floats, row: Floats, scores: Floats, memo: Floats, count: int, searched: int, size: int, classify: bool,
-    table: Integers, effect_columns: Integers, average: Floats, base: Floats, steady_base: Floats,
+    cells: Floats, row: Floats, fill: bool, scores: Floats, memo: Floats, count: int, size: int, classify: bool,
+    table: Integers, blank: Floats, effect_columns: Integers, average: Floats, base: Floats, steady_base: Floats,
     quick: Trees, steady: Trees, gains: Floats, held: Floats, held_targets: Floats,
     sparse_weights: Floats, moments: Floats, means: Floats, covariance: Floats, ridge_weights: Floats,
-    target_means: Floats, slopes: Floats, regrets: Floats, stack_weights: Floats,
+    target_means: Floats, slopes: Floats, regrets: Floats, stack_weights: Floats, terms: Floats,
 ) -> None:  # fmt: skip
-    """Fill in the `scores`, and a `memo` of zeros."""
+    """Fill in the `scores`, the `memo`, and if asked to `fill`, the `row`."""
+    if fill:
+        encoder.fill_row(cells, table, blank, sparse_weights, row)
     outputs = len(base)
     memo[0], memo[1] = MARK, outputs
     for cell in range(HEAD):
@@ -51,10 +56,20 @@ def forecast(
     standard = ridge.standardise(row, means, covariance)
     ridge.predict(standard, covariance, ridge_weights, target_means, classify, opinions)
     newest, filled = (count - 1) % size, min(count, size)
-    window.neighbours(held, held_targets, newest, filled, row, gains, covariance, classify, opinions, searched)
+    window.neighbours(held, held_targets, newest, filled, row, gains, covariance, classify, opinions)
     sparse.predict(sparse_weights, moments, table, cells, base, classify, opinions)
     blend.predict(slopes, regrets, standard, scores, base, steady_base, classify, opinions)
+    for output in range(0 if steady[3][0] else outputs):
+        # Until the steady forest has a tree, it seconds the blend.
+        opinions[STEADY, output] = opinions[BLEND, output]
     stack.mix(stack_weights, opinions)
+    if classify:
+        for output in range(outputs):
+            # No class that has been seen is impossible.
+            opinions[MIXED, output] += (average[output] - opinions[MIXED, output]) / (2.0 + min(count, 1000))
+        _calibrate(terms, opinions[MIXED], opinions[PUBLISHED])
+    else:
+        opinions[PUBLISHED, 0] = opinions[MIXED, 0]
     for member in range(ROWS):
         for output in range(outputs):
             memo[OPINIONS + member * outputs + output] = opinions[member, output]
@@ -62,14 +77,18 @@ def forecast(
 
 @kernel
 def learn(
-    cells: Floats, row: Floats, scores: Floats, memo: Floats, target: float, count: int, share: float, scale: float,
-    delay: int, usual_delay: float, searching: bool, place: int, steady_place: int, classify: bool,
+    cells: Floats, row: Floats, scores: Floats, memo: Floats, target: float, count: int, age: int, share: float,
+    scale: float, delay: int, usual_delay: float, searching: bool, place: int, steady_place: int, classify: bool,
     table: Integers, average: Floats, base: Floats, quick: Rows, steady: Rows,
     sparse_weights: Floats, moments: Floats,
     seen: Floats, means: Floats, covariance: Floats, target_means: Floats, cross: Floats,
     slopes: Floats, regrets: Floats, settings: Floats, losses: Floats, products: Floats, stack_weights: Floats,
+    terms: Floats,
 ) -> bool:  # fmt: skip
-    """Say whether a term is due a column. Opinions that the memo lacks are NaN."""
+    """Say whether a term is due a column. Opinions that the memo lacks are NaN.
+
+    The stack's `age` is less than the `count` of labels in a model that release 0.1.0 began.
+    """
     outputs = len(base)
     vector, opinions = np.empty(outputs), np.empty((ROWS, outputs))
     for output in range(outputs):
@@ -82,7 +101,10 @@ def learn(
             slopes, regrets, settings, losses, standard, scores, base, opinions, vector, classify, delay, searching
         )
     if not math.isnan(opinions[MIXED, 0]):
-        stack.learn(products, stack_weights, opinions, vector, count, usual_delay)
+        stack.learn(products, stack_weights, opinions, vector, age, usual_delay)
+        if classify and opinions[MIXED, int(target)] > 0.0:
+            _calibrate(terms, opinions[MIXED], opinions[PUBLISHED])
+            _adjust(terms, opinions[MIXED], opinions[PUBLISHED], int(target))
     targets.move_average(average, base, vector, share, classify)
     sparse.learn(sparse_weights, moments, table, cells, base, classify, vector, scale, usual_delay)
     memory = ridge.MEMORY + ridge.MEMORY_PER_DELAY * usual_delay

@@ -9,7 +9,7 @@ from tailrace.learners.arrays import Floats, grown, room_for
 from tailrace.learners.plain import Plain
 from tailrace.learners.tabular.members import NEIGHBOURS
 
-SEARCHED = 2048
+SEARCHED = 1024
 """How many of the latest events may be neighbours."""
 VOTERS = 12
 DISTANCE_COLUMNS = 24
@@ -61,10 +61,10 @@ def _add_distances(held: Floats, value: float, weight: float, most: float, dista
 
 @kernel
 def _distances(
-    columns: Floats, newest: int, filled: int, row: Floats, usefulness: Floats, covariance: Floats, searched: int
+    columns: Floats, newest: int, filled: int, row: Floats, usefulness: Floats, covariance: Floats
 ) -> Floats:
     """Measure the distance to each of the latest rows, oldest first."""
-    searched = min(filled, searched)
+    searched = min(filled, SEARCHED)
     wrapped = max(searched - newest - 1, 0)
     distances = np.zeros(searched)
     least = 0.0
@@ -97,10 +97,9 @@ def neighbours(
     covariance: Floats,
     classify: bool,
     opinions: Floats,
-    searched: int,
 ) -> None:
     """Average the targets of the nearest rows. A column counts by its `usefulness`, whatever its variance."""
-    distances = _distances(columns, newest, filled, row, usefulness, covariance, searched)
+    distances = _distances(columns, newest, filled, row, usefulness, covariance)
     count = min(VOTERS, 1 + int(math.sqrt(len(distances))), len(distances))
     nearest, ages, furthest = np.empty(count), np.empty(count, dtype=np.int64), np.inf
     for place in range(count):
