@@ -33,7 +33,7 @@ def test_a_feature_that_changes_type_is_a_dead_letter():
     feed = Feed(SALES)
     feed.send({"price": 2, "sales": 5}, {"price": "two", "sales": 5})
     assert [letter["reason"] for letter in feed.dead_letters] == [
-        "price: expected a number, as in earlier events, got 'two'"
+        "price: expected a number, as in earlier events (`types` can change that), got 'two'"
     ]
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from river import linear_model, optim, preprocessing
 
 from tailrace.core.state import digest
+from tailrace.learners.linear import TunedLinear
 from tailrace.learners.tabular.ensemble import Ensemble
 from tailrace.learners.tabular.steps import OPINIONS
 from tailrace.learners.tuning import Log, SelfTuningClassifier, SelfTuningRegressor
@@ -23,7 +24,7 @@ def published(model, events, delay, with_memos=True):
     for index, (x, _) in enumerate(events):
         said.append(model.forecast(x))
         if index >= delay:
-            learn = model.learn if isinstance(model, Ensemble) else model.learn_late
+            learn = getattr(model, "learn_late", None) or model.learn
             learn(*events[index - delay], said[index - delay][1] if with_memos else [])
     return [each[0] for each in said]
 
@@ -96,6 +97,13 @@ def test_the_tuner_judges_settings_by_what_they_published():
     assert excess(published(honest, events, 150), events, 3000) < 1.15
     assert excess(published(hindsight, events, 150, with_memos=False), events, 3000) > 1.25
     assert max(honest.report()["settings"].values()) < 0.1 * max(hindsight.report()["settings"].values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tuned_linear_model_does_not_chase_spells(seed):
+    ranges = {"lr": Log(1e-5, 1.0), "intercept_lr": Log(1e-4, 1.0)}
+    model, events = TunedLinear(False, {"lr": 0.01, "intercept_lr": 0.01, "l2": 0.0}, 100, ranges), spells(12_000, seed)
+    assert excess([each[0] for each in published(model, events, 150)], events, 3000) < 1.15
 
 
 def test_a_memo_changes_nothing_when_labels_come_at_once():

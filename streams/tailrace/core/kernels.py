@@ -45,7 +45,7 @@ class _KernelCache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        # numba watches only a kernel's own file, but compiles in what it calls from the files beside it.
+        # numba watches only a kernel's own file, but compiles in what it calls from other files.
         sources = Path(function.__code__.co_filename).parent
         self._cache_file._source_stamp = _digest_of_sources(sources)
         _cache_folders[sources] = Path(self.cache_path)
@@ -65,7 +65,9 @@ class _KernelCache(caching.FunctionCache):
 
 @cache
 def _digest_of_sources(folder: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()
+    """A kernel may call those in its folder, in the folder above, and in `simd`."""
+    paths = {*folder.glob("*.py"), *folder.parent.glob("*.py"), Path(__file__).with_name("simd.py")}
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
 
 
 def mark_cached(purpose: bytes) -> None:

@@ -15,8 +15,9 @@ class Decider(Plain):
         self._moving: Threshold | None = None
         self._interval = Interval(settings.interval) if settings.interval else None
         if isinstance(wanted := settings.threshold, Wanted):
-            measure = "precision" if wanted.precision else "recall"
-            self._moving = Threshold(measure, wanted.precision or wanted.recall or 0.0)
+            self._moving = Threshold(
+                "precision" if wanted.precision else "recall", wanted.precision or wanted.recall or 0.0
+            )
 
     @property
     def threshold(self) -> float | None:

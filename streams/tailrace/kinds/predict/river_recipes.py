@@ -123,7 +123,7 @@ def _instance(step: object, seed: int) -> Any:
     return found(**_keywords(found, arguments or {}, seed))
 
 
-def _function(arguments: object) -> object:
+def _function(arguments: object) -> Any:
     name = next(iter(arguments.values()), None) if isinstance(arguments, dict) else arguments
     name = name[0] if isinstance(name, list) and name else name
     if not isinstance(name, str) or not _OWN_CLASS.fullmatch(name) or not callable(found := pkgutil.resolve_name(name)):

@@ -84,7 +84,8 @@ class Scores:
             return means | ({name: odds[name] for name in ("precision", "recall")} if column == LAST else odds)
         if self._interval and column == PUBLISHED:
             lately = self._lately_covered
-            means["interval_coverage"] = Mean(sum(lately), len(lately)) if window else Mean(*self._covered[:2], False)
+            covered, count = (sum(lately), len(lately)) if window else self._covered[:2]
+            means["interval_coverage"] = Mean(covered, count)
         return means
 
     def with_baselines(self, *, window: bool) -> dict[str, Mean]:

@@ -214,7 +214,7 @@ class PredictSettings(KindSettings, Recipe):
         for key in ("interval",) if self.classify else ("positive", "threshold"):
             if getattr(self, key) is not None:
                 raise ValueError(f"`{key}` is not for {self.task}")
-        if not self.classify and any(recipe.calibrate for recipe in (self, *self.challengers.values())):
+        if not self.classify and any(recipe.calibrate for recipe in self.recipes.values()):
             raise ValueError("`calibrate` is not for regression; `interval` says how sure a number is")
         if self.threshold is not None and self.positive is None:
             raise ValueError("`threshold` needs `positive`, the class that it is for")

@@ -58,10 +58,10 @@ class Linear(Plain):
         published, done = np.empty((len(wanted), self._weights.shape[2])), 0
         while done < len(wanted):
             part = wanted[done : done + self._stretch(len(wanted))]
-            arrays = (self._terms, self._weights, self.copies, self._careful)
             count = kernels.run(
-                rows.edges[done:], *rows[1:], part, self.learned, *arrays, floor, ceiling, published[done:]
-            )
+                rows.edges[done:], rows.slots, rows.values, part, self.learned, self._terms, self._weights,
+                self.copies, self._careful, floor, ceiling, published[done:],
+            )  # fmt: skip
             done += count
             self.learned += count
             self._ran(count)

@@ -7,6 +7,7 @@ import numpy as np
 from tailrace.learners.linear import kernels
 from tailrace.learners.linear.model import Linear
 from tailrace.learners.linear.terms import Row
+from tailrace.learners.tuning.pace import DELAYS
 from tailrace.learners.tuning.ranges import Range
 from tailrace.learners.tuning.search import Search
 
@@ -14,12 +15,15 @@ ROUND = 200
 """The least number of labels on which a round's copies are compared."""
 PATIENCE = 25
 """A search that has converged begins again once it is so many rounds old. Copies are cheap, so it need not rest."""
+ANCHORS = (0.25, 0.45)
+"""How far along every range two copies stay, whose weights are never replaced."""
 
 
 class TunedLinear(Linear):
     """Each point of the search has a copy of the weights. The copy with the least loss in this round predicts.
 
-    A copy is judged by what it said when the event came, however late the label is.
+    A copy is judged by what it said when the event came, however late the label is. Under late labels a high
+    rate can win a round by luck, and leave noise in the weights that no low rate undoes. The anchors are the way back.
     """
 
     _careful = True
@@ -47,20 +51,24 @@ class TunedLinear(Linear):
             self.unscored += 1
 
     def _stretch(self, most: int) -> int:
-        # Copies begin a round alike, so the later the labels, the longer they need to show how they differ.
-        return max(ROUND, self.unscored) - self.scored
+        return max(ROUND, DELAYS * self.unscored) - self.scored
 
     def _ran(self, rows: int) -> None:
         self.scored += rows
         if self._stretch(0) <= 0:
             search, losses = self.search, self.copies[:, kernels.LOSS] / self.scored
-            winner = search.tell(losses.tolist(), self.learned, self.scored)
-            if search.simplex.converged and search.simplex.rounds >= PATIENCE:
+            searching = len(losses) - len(ANCHORS)
+            winner = search.tell(losses[:searching].tolist(), self.learned, self.scored)
+            if self.unscored and (best := kernels.leader(self.copies)) >= searching:
+                winner = best
+                search.restart([ANCHORS[best - searching]] * len(search.ranges))
+            elif search.simplex.converged and search.simplex.rounds >= PATIENCE:
                 search.restart()
             self._open_round(winner)
 
     def _open_round(self, winner: int) -> None:
-        self.copies = self._copies(self.search.ask())
-        self._weights = np.repeat(self._weights[:, winner : winner + 1], len(self.copies), axis=1)
+        points, anchors = self.search.ask(), range(-len(ANCHORS), 0) if self.round else [0] * len(ANCHORS)
+        self.copies = self._copies(points + [self.search.settings_at([at] * len(points[0])) for at in ANCHORS])
+        self._weights = self._weights.take([*[winner] * len(points), *anchors], axis=1)
         self.round += 1
         self.scored = self.unscored = 0

@@ -1,5 +1,7 @@
 """Two quick linear models, and a weighting of members that follows the latest errors. Its settings tune themselves."""
 
+from typing import Any
+
 import numpy as np
 
 from tailrace.core.kernels import kernel
@@ -119,7 +121,7 @@ def predict(
     if classify:
         softmax(opinions, np.int64(TREES))
         softmax(opinions, np.int64(STEADY))
-    first = np.int64(0)
+    first: Any = np.int64(0)
     _adapt(slopes, first, standard, scores, base, classify, opinions)
     _mix(regrets, first, np.empty(BLENDED), opinions)
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tailrace.core.kernels import kernel
 from tailrace.learners.arrays import Floats
 
@@ -24,8 +26,8 @@ ROWS = PUBLISHED + 1
 
 
 @kernel
-def softmax(table: Floats, row: int) -> None:
-    """Turn a row of logits into probabilities."""
+def softmax(table: Floats, row: int | np.int64) -> None:
+    """Turn a row of logits into probabilities. Cast a constant `row`, or numba compiles this anew for each."""
     top, total = table[row, 0], 0.0
     for output in range(table.shape[1]):
         top = max(top, table[row, output])

@@ -26,16 +26,21 @@ def explain(
     columns: dict[str, list[int]] = collections.defaultdict(list, {RECENT: list(range(CONTEXT))})
     for term, column in encoder.columns.items():
         columns[feature_of(term)].append(column)
-    own, pairs = dict(cells[HEAD:].reshape(-1, 2).tolist()), collections.defaultdict(list)
+    own = dict(zip(cells[HEAD::2].tolist(), cells[HEAD + 1 :: 2].tolist(), strict=True))
+    pairs: dict[str, list[float]] = collections.defaultdict(list)
     for term, slot in encoder.slots.items():
         if slot in own:
             pairs[feature_of(term)] += slot, own[slot]
     names, draw = list(columns | pairs), np.random.default_rng(0)
     parts, count = dict.fromkeys(names, 0.0), min(max(MOST_ANSWERS // len(names), 2), USUAL_ROWS)
-    for index, place in enumerate(draw.integers(window.filled, size=count)):
+    # Rows that are spread evenly over the targets' range stand for the window better than random ones.
+    by_target = window.targets[: window.filled].argsort(kind="stable")
+    for index, place in enumerate(by_target[(2 * np.arange(count) + 1) * window.filled // (2 * count)]):
         # Each order is followed by its reverse, which cancels much of its luck.
         names = names[::-1] if index % 2 else [names[at] for at in draw.permutation(len(names))]
         mixed_cells, mixed_row = cells[:HEAD].copy(), window.columns[:, place].copy()
+        # The stream's first rows had no recent targets.
+        np.copyto(mixed_row[:CONTEXT], row[:CONTEXT], where=np.isnan(mixed_row[:CONTEXT]))
         mixed_cells[0] = mixed_row[CONTEXT - 1]
         before = answer(mixed_cells, mixed_row)
         for name in names:

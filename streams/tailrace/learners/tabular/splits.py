@@ -123,7 +123,8 @@ def grow(
     """
     tallies, variance = _tallies(errors)
     indices = np.empty((3, len(errors)), dtype=np.uint32)
-    order, spare, reached = indices[0], indices[1], indices[2]
+    order, spare = indices[0], indices[1]
+    reached: Indices = indices[2]
     for index in range(len(order)):
         order[index] = index
     for node in range(LEAVES):

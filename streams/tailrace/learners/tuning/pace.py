@@ -8,7 +8,8 @@ from tailrace.core.state import State
 from tailrace.learners.plain import Plain
 
 SHORTEST, LONGEST, LONGEST_TIE = 30, 400, 4000
-DELAYS = 3
+DELAYS = 8
+"""Predictions that wait together err together, so a round spans so many delays."""
 MARGIN = 0.4
 """How closely a round should know a mean loss, as a share of that mean."""
 FIRST_CREDIT, MOST_CREDIT = 4000.0, 10_000.0
@@ -61,7 +62,6 @@ class Pace(Plain):
         """The window is 4 sigma^2 / margin^2 events, with sigma in units of the mean loss.
 
         A tree's settings show only at its next split, so a round in which all copies tie goes on for longer.
-        Predictions that wait together err together, so a round spans several delays.
         """
         if self.round_length < min(LONGEST_TIE if tied else max(self.shortest, DELAYS * self.delay), LONGEST_TIE):
             return False

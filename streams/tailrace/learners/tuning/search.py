@@ -25,10 +25,10 @@ class Search(Plain):
 
     @property
     def best(self) -> Settings:
-        return self._settings(self.simplex.best)
+        return self.settings_at(self.simplex.best)
 
     def ask(self) -> list[Settings]:
-        return [self._settings(point) for point in self.simplex.ask()]
+        return [self.settings_at(point) for point in self.simplex.ask()]
 
     def tell(self, losses: Sequence[float], events: int, window: int) -> int:
         """End a round of `window` events, of `events` in all. Return the index of the settings that are now best."""
@@ -44,7 +44,7 @@ class Search(Plain):
     def report(self) -> dict[str, Any]:
         return {
             "settings": self.best,
-            "simplex": [self._settings(vertex) for vertex in self.simplex.vertices],
+            "simplex": [self.settings_at(vertex) for vertex in self.simplex.vertices],
             "converged": self.simplex.converged,
             "searches": self.searches,
             "history": list(self.history),
@@ -57,5 +57,5 @@ class Search(Plain):
         self.simplex.restore(state["simplex"])
         self.searches, self.history = state["searches"], state["history"]
 
-    def _settings(self, point: Sequence[float]) -> Settings:
+    def settings_at(self, point: Sequence[float]) -> Settings:
         return {name: span.value(at) for (name, span), at in zip(self.ranges.items(), point, strict=True)}
