@@ -1,5 +1,6 @@
 """Drives the kind's model directly, as the runtime would."""
 
+import math
 import pickle
 import random
 
@@ -90,3 +91,11 @@ class Driven:
     @property
     def digest(self):
         return digest(self.model.state())
+
+
+def rare(count, names=(0, 1), seed=0):
+    """About one case in 25, which is never the likelier class."""
+    draw = random.Random(seed)
+    for _ in range(count):
+        x = draw.uniform(-2, 2)
+        yield {"x": x, "y": names[draw.random() < 1 / (1 + math.exp(4 - 1.3 * x))]}

@@ -1,22 +1,11 @@
 """Probabilities, thresholds and intervals, and the metrics that judge them."""
 
-import math
-import random
-
 import numpy as np
 import pytest
 from pydantic import ValidationError
 from sklearn import metrics
 
-from tests.predict.harness import Driven, plane
-
-
-def rare(count, names=(0, 1), seed=0):
-    """About one case in 25, which is never the likelier class."""
-    draw = random.Random(seed)
-    for _ in range(count):
-        x = draw.uniform(-2, 2)
-        yield {"x": x, "y": names[draw.random() < 1 / (1 + math.exp(4 - 1.3 * x))]}
+from tests.predict.harness import Driven, plane, rare
 
 
 def classifier(**settings):

@@ -14,6 +14,7 @@ import typer
 from tailrace.core.errors import BadFile
 from tailrace_services.cli import common
 from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, Encoding, EventsPath, PipelineName, Rejections
+from tailrace_services.cli.scores import accuracy_caveat, score_table
 from tailrace_services.environment import DETERMINISTIC, allow_imports_from
 
 if TYPE_CHECKING:
@@ -132,12 +133,16 @@ def _become_deterministic() -> None:
 def _describe(result: dict[str, Any]) -> str:
     rate = result["events"] / max(result["seconds"], 1e-3)
     head = f"{result['events']:,} events in {result['seconds']:.1f} s ({rate:,.0f} a second)"
-    figures = (
-        result["metrics"] | {f"{kind} alerts": count for kind, count in result["alerts"].items()} | result["sizes"]
-    )
-    width = max(map(len, figures), default=0)
-    lines = [f"  {name:<{width}}  {common.figure(value)}" for name, value in figures.items()]
+    lines = [f"{head}, {result['rejected']:,} rejected"]
     if "labels" in result:
         fates = (f"{count:,} {fate.replace('_', ' ')}" for fate, count in result["labels"].items())
-        lines.insert(0, f"Labels: {', '.join(fates)}")
-    return "\n".join([f"{head}, {result['rejected']:,} rejected", *lines])
+        lines.append(f"Labels: {', '.join(fates)}")
+    figures = {f"{kind} alerts": count for kind, count in result["alerts"].items()} | result["sizes"]
+    width = max(map(len, figures), default=0)
+    blocks = (
+        lines,
+        accuracy_caveat(result["metrics"]),
+        [f"  {line}" for line in score_table(result["metrics"])],
+        [f"  {name:<{width}}  {common.figure(value)}" for name, value in figures.items()],
+    )
+    return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from tailrace_services.cli.common import DEFAULT_CONFIG, AsJson, Config, figure, load, printable
+from tailrace_services.cli.scores import accuracy_caveat, score_table
 
 if TYPE_CHECKING:
     from tailrace.brokers.base import Broker
@@ -75,8 +76,6 @@ def _describe(pipeline: dict[str, Any]) -> str:
     rows = {
         "problem": pipeline["problem"],
         "progress": _figures({key: pipeline[key] for key in ("events", "rejected", "lag")}),
-        "metrics": _figures(pipeline["metrics"]),
-        "recently": _figures(pipeline["window_metrics"]),
         "alerts": _figures(pipeline["alerts"]),
         "sizes": _figures(pipeline["sizes"]),
     }
@@ -84,6 +83,12 @@ def _describe(pipeline: dict[str, Any]) -> str:
     lines += [
         f"  snapshot  {each['id']} at {each['written']}, {each['events']:,} events" for each in pipeline["snapshots"]
     ]
+    for block in (
+        accuracy_caveat(pipeline["metrics"]),
+        score_table(pipeline["metrics"], "metrics"),
+        score_table(pipeline["window_metrics"], "recently"),
+    ):
+        lines += ["", *(f"  {line}" for line in block)] if block else []
     return "\n".join(lines)
 
 
