@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
-from pydantic import Field, PlainValidator, TypeAdapter, create_model
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, create_model
 
-from tailrace.core.errors import NotFound
+from tailrace.core.errors import BadQuery, NotFound
 from tailrace.kinds import usable_kinds
 from tailrace.runtime.sending import Events
 from tailrace.sdk.kind import COMMANDS
@@ -138,6 +138,18 @@ def _one_or_many(params: Any, most: int) -> Any:
     one, many = TypeAdapter(params), TypeAdapter(array)
 
     def validate(body: object) -> Any:
-        return (many if isinstance(body, list) else one).validate_python(body)
+        if not isinstance(body, list):
+            return one.validate_python(body)
+        try:
+            return many.validate_python(body)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if not fault["loc"]:
+                raise
+            # Items are counted from 1, as when the model refuses one.
+            index, *field = fault["loc"]
+            why = f"{'.'.join(map(str, field))}: {fault['msg']}" if field else fault["msg"]
+            why = "expected a JSON object" if fault["type"] == "model_type" and not field else why
+            raise BadQuery(f"item {int(index) + 1} of {len(body)}: {why}") from None
 
     return Annotated[params | array, PlainValidator(validate, json_schema_input_type=params | array)]
