@@ -93,5 +93,5 @@ def keys(section):
     + [(kind, load_kind(kind).settings_type) for kind in kind_names("tailrace")],
 )
 def test_every_setting_is_documented(page, section):
-    text = PAGES[f"docs/{page}.md"] + PAGES["docs/inputs.md"] + PAGES["docs/features.md"] + PAGES["docs/predict-models.md"]
+    text = "".join(PAGES[f"docs/{name}.md"] for name in (page, "inputs", "features", "predict-models"))
     assert [key for key in keys(section) if not re.search(rf"(?:[`.{{]|, ){key}[`:]", text)] == []

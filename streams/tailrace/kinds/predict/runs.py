@@ -6,6 +6,7 @@ from itertools import chain, repeat, takewhile
 from operator import countOf, itemgetter
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from tailrace.core.errors import InvalidEvent
@@ -13,6 +14,8 @@ from tailrace.kinds.predict.events import Event, Features, Observation, Sample, 
 from tailrace.kinds.predict.inputs import Inputs
 from tailrace.kinds.predict.vocabulary import Classes, FeatureTypes
 from tailrace.learners.arrays import Floats
+
+_NUMBERS = list[int | float]
 
 
 class Run(NamedTuple):
@@ -57,11 +60,11 @@ def _labels(event: Observation, is_label: Callable[[str], bool] | None) -> bool:
 
 def _table(rows: list[Features], names: list[str]) -> Floats | None:
     if countOf(map(len, rows), len(names)) == len(rows):
-        with suppress(KeyError):
+        with suppress(KeyError, msgspec.ValidationError):
             values = map(itemgetter(*names), rows)
             flat = list(chain.from_iterable(values) if len(names) > 1 else values)
-            if {float, int}.issuperset(map(type, flat)):
-                return np.fromiter(flat, np.float64, len(flat)).reshape(len(rows), -1)
+            msgspec.convert(flat, _NUMBERS)  # The quickest way to rule out text and booleans.
+            return np.fromiter(flat, np.float64, len(flat)).reshape(len(rows), -1)
     return None
 
 

@@ -15,7 +15,6 @@ from tailrace.learners.tabular.blend import ROUND, Blend
 from tailrace.learners.tabular.encoder import Encoder, fill_row
 from tailrace.learners.tabular.forest import Forest
 from tailrace.learners.tabular.members import BLEND, BLENDED, CONTEXT, MEMBERS, PUBLISHED, ROWS, STEADY
-from tailrace.learners.tabular.parts import RECENT
 from tailrace.learners.tabular.ridge import Ridge
 from tailrace.learners.tabular.sparse import SparseLinear
 from tailrace.learners.tabular.stack import Stack
@@ -23,8 +22,6 @@ from tailrace.learners.tabular.steady import Steady
 from tailrace.learners.tabular.steps import MARK, OPINIONS
 from tailrace.learners.tabular.targets import Targets
 from tailrace.learners.tabular.window import Window
-
-__all__ = ["COLUMNS", "RECENT", "TERMS", "WINDOW", "Ensemble", "Forecast", "Memo"]
 
 WINDOW, COLUMNS, TERMS = 8192, 96, 20_000
 EVENTS_PER_TREE, EVENTS_PER_STEADY_TREE = 40, 100

@@ -26,7 +26,7 @@ ApiKey = Annotated[SecretStr, Field(min_length=16)]
 class BatchLimits(Section):
     """A leader commits what has arrived without waiting for more. Under a backlog, these end a batch."""
 
-    events: int = Field(10_000, ge=1)
+    events: int = Field(25_000, ge=1)
     """Records in one transaction."""
     bytes: int = Field(4 * MIB, ge=1)
     """Input bytes in one transaction."""

@@ -45,11 +45,10 @@ class Merge:
         taken: list[Record] = []
         while heads and len(taken) < most and most_bytes > 0:
             _, partition, buffer = heads[0]
-            run = _run_of(buffer.records, most - len(taken), most_bytes, _latest_before_rival(heads))
+            run, size = _run_of(buffer.records, most - len(taken), most_bytes, _latest_before_rival(heads))
             for _ in run:
                 buffer.records.popleft()
             taken += run
-            size = size_of(run)
             most_bytes -= size
             buffer.size -= size + len(run) * _RECORD_OVERHEAD
             if buffer.records:
@@ -101,10 +100,10 @@ def _latest_before_rival(heads: list[tuple[int, Partition, _Buffer]]) -> int | N
     return timestamp if heads[0][1] < rival else timestamp - 1
 
 
-def _run_of(records: deque[Record], most: int, most_bytes: int, latest: int | None) -> list[Record]:
-    """Return a partition's next record, and those after it that come before any of another partition."""
+def _run_of(records: deque[Record], most: int, most_bytes: int, latest: int | None) -> tuple[list[Record], int]:
+    """Return a partition's next record and those after it that come before any of another's, with their size."""
     following = islice(records, 1, most)
     run = [records[0], *(following if latest is None else takewhile(lambda each: each.timestamp <= latest, following))]
-    while len(run) > 1 and size_of(run) > most_bytes:
+    while (size := size_of(run)) > most_bytes and len(run) > 1:
         del run[len(run) // 2 :]
-    return run
+    return run, size
