@@ -1,5 +1,6 @@
 """Chromium drives every page of one node. Each test also fails on anything in the browser's console."""
 
+import json
 import re
 from pathlib import Path
 from urllib.parse import quote
@@ -138,9 +139,20 @@ def test_predict_answers_for_edited_features_and_shows_the_tuner(page, node, vis
     expect(page.locator(".answer .value")).to_have_text(f"{expected['prediction']:.3g}")
     page.reload()
     expect(page.get_by_label("distance_km")).to_have_value("7.5")
-    rounds = node.http.get("/v1/pipelines/predict/tuning").json()["history"]
-    loss = drawn(card(page, "The tuner's path").locator("figure").last)["Loss"]
-    assert loss["y"] == [each["loss"] for each in rounds]
+    expect(card(page, "The tuner's path")).to_contain_text("rests while labels come late")
+
+
+def test_a_prediction_has_its_interval_its_parts_and_the_features_that_were_not_known(page, node, visit):
+    features = {"distance_km": 7.5, "items": 2, "rush_hour": True, MARKUP: 10, f"{MARKUP}vehicle": "van"}
+    expected = node.http.post("/v1/pipelines/predict/predict?explain=true", json=features).json()
+    visit(f"pipelines/predict/try?features={quote(json.dumps(features), safe='')}")
+    answer = card(page, "Prediction")
+    expect(answer).to_contain_text(f"Interval: {expected['low']:.3g} to {expected['high']:.3g}")
+    expect(answer.locator(".notice")).to_contain_text([f"Unknown to the model: {MARKUP}vehicle", "had them: vehicle"])
+    expect(answer.locator(".effects bdi")).to_have_text(
+        [name for name, part in expected["contributions"].items() if part]
+    )
+    expect(card(page, "Feature importance").locator("li").first).to_contain_text("distance_km")
 
 
 def test_a_challenger_is_promoted_only_with_a_key_that_writes(page, visit, provoked):

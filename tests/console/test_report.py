@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
+from tests.predict.harness import rare
 from tests.support import Project
 
 
@@ -37,8 +38,16 @@ def test_predict_shows_its_error_with_drift_marked_its_models_and_its_rejected_r
     assert 2780 < traces["Alert"]["x"][0] < len(events)
     expect(card(page, "Alerts")).to_contain_text(MARKUP)
     expect(card(page, "Models and baselines")).to_contain_text("tree")
-    assert drawn(card(page, "The tuner's path"))
+    expect(card(page, "Feature importance")).to_contain_text(MARKUP)
     expect(card(page, "Rejected rows").locator("td").first).to_have_text(f"{len(events):,}")
+
+
+def test_a_rare_class_leads_with_recall_and_the_tuners_path_is_drawn(page, project, report):
+    project.configure({"pipelines": {"fraud": {"kind": "predict", "task": "classification", "target": "y"}}})
+    metrics = report("fraud", rare(1500))["metrics"]
+    expect(page.locator(".tile").first).to_contain_text(f"Recall{metrics['recall']:.1%}")
+    expect(page.locator(".tile").filter(has_text="AUC")).to_contain_text(f"Majority: {metrics['majority_auc']:.3g}")
+    assert drawn(card(page, "The tuner's path"))
 
 
 def test_words_shows_the_last_periods_changes(page, report):

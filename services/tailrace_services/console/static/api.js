@@ -48,7 +48,7 @@ export const post = (path, params, body = {}) =>
 export function modelApi(name, by) {
   return {
     get: (path, params) => get(`pipelines/${name}/${path}`, { ...params, by }),
-    post: (path, body) => post(`pipelines/${name}/${path}`, { by }, body),
+    post: (path, body, params) => post(`pipelines/${name}/${path}`, { ...params, by }, body),
     delete: (path, params) =>
       request(`v1/pipelines/${name}/${path}${queryString({ ...params, by })}`, { method: "DELETE" }),
   };

@@ -4,10 +4,11 @@ import { h, morph } from "./dom.js";
 import { count, figure, plural, sentence } from "./format.js";
 import { measures, metricLabel, metricMeaning, metricValue } from "./metrics.js";
 import { alertList } from "./views/alerts.js";
-import { card, countsCard, empty, heading, table, tile, tiles } from "./views/parts.js";
+import { card, countsCard, empty, heading, table, tile } from "./views/parts.js";
 import { qualityChart, trendChart } from "./views/trends.js";
 
 const ALERTS_UNFOLDED = 10;
+const TILES_IN_A_ROW = 6;
 const ROW_SCALE = { fixedrange: false, hoverformat: ",", title: { text: "Rows read", font: { size: 12 } } };
 
 const rowOf = (alert) => alert.input.offset + 1;
@@ -16,20 +17,23 @@ const firstOf = (shown, total) => shown < total && `The first ${count(shown)} of
 function scoreTiles({ metrics }) {
   const score = ({ name, baselines }) => {
     const beside = baselines.map(({ key, label }) => `${label}: ${metricValue(name, metrics[key])}`);
-    return tile(metricLabel(name), metricValue(name, metrics[name]), beside.join(", ") || "over the whole file");
+    return tile(metricLabel(name), metricValue(name, metrics[name]), h("span.lines", beside.join("\n") || "over the whole file"));
   };
-  return measures(Object.keys(metrics)).map(score);
+  return measures(metrics).map(score);
 }
 
-function trendCards({ rows, metrics, sizes, alerts }) {
+function trendCards({ rows, metrics, sizes, alerts }, overall) {
   const marks = alerts.map((alert) => ({ ...alert, x: Math.min(rowOf(alert), rows.at(-1)) }));
   const series = { x: rows, metrics, marks, scale: ROW_SCALE };
   const quality = (measure, size) =>
     card(
       { title: metricLabel(measure.name), note: size && metricMeaning(measure.name) },
-      qualityChart(measure, series, size),
+      metrics[measure.name].some((value) => value != null)
+        ? qualityChart(measure, series, size)
+        : empty("Not measured"),
     );
-  const [headline, ...others] = measures(Object.keys(metrics));
+  const latest = Object.fromEntries(Object.entries(metrics).map(([name, values]) => [name, values.at(-1)]));
+  const [headline, ...others] = measures({ ...latest, ...overall });
   if (headline)
     return [
       quality(headline, "large"),
@@ -67,15 +71,16 @@ function rejectionsCard(rejections, total) {
 
 function reportPage({ pipeline, kind, file, version, result, findings }) {
   const alerts = Object.values(result.alerts).reduce((sum, number) => sum + number, 0);
+  const scores = scoreTiles(result);
+  const totals = [
+    tile("Events", count(result.events), `in ${figure(result.seconds)} s`),
+    tile("Rejected", count(result.rejected), "rows"),
+    tile("Alerts", count(alerts), "raised in all"),
+  ];
   return [
     heading(pipeline, `This ${kind} pipeline, run over ${file} by Tailrace ${version}.`),
-    tiles(
-      scoreTiles(result),
-      tile("Events", count(result.events), `in ${figure(result.seconds)} s`),
-      tile("Rejected", count(result.rejected), "rows"),
-      tile("Alerts", count(alerts), "raised in all"),
-    ),
-    trendCards(findings),
+    h(scores.length + totals.length > TILES_IN_A_ROW ? "dl.tiles.roomy" : "dl.tiles", scores, totals),
+    trendCards(findings, result.metrics),
     alertsCard(findings.alerts, alerts),
     findingCards(findings.answers),
     rejectionsCard(findings.rejections, result.rejected),

@@ -4,7 +4,7 @@ import { pipelineLink, withParams } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, figure, NOTHING, sentence } from "../format.js";
-import { measures, metricLabel, metricMeaning, metricValue } from "../metrics.js";
+import { lately, measuresOf, metricLabel, metricMeaning, metricValue } from "../metrics.js";
 import { rates } from "../views/health.js";
 import { card, choices, countsCard, empty, table, tile, tiles } from "../views/parts.js";
 import { qualityChart, trendChart } from "../views/trends.js";
@@ -28,8 +28,9 @@ export function monitorPage(visit, name) {
       get("alerts", { pipeline: name, limit: ALERTS_MARKED }),
     ]);
     const status = visit.status(name);
-    const all = measures(Object.keys(history.metrics));
+    const all = measuresOf(status);
     const measure = all.find((each) => each.name === params.metric) ?? all[0];
+    const shown = all.filter((each) => (measure.headline ? each.headline : each === measure));
     const pace = rates(history);
     const series = seriesOf(history, alerts);
     const spans = choices(
@@ -39,7 +40,7 @@ export function monitorPage(visit, name) {
     const unmarked = { ...series, marks: [] };
     const lagCard = trendCard({ title: "Lag, in records" }, history.lag, unmarked);
     return [
-      summary(status, measure, pace.at(-1)),
+      summary(status, shown, pace.at(-1)),
       measure
         ? [qualityCard(measure, all, series, spans), h(".columns", trendCard({ title: PACE }, pace, unmarked), lagCard)]
         : [trendCard({ title: PACE, aside: spans }, pace, series, "large"), lagCard],
@@ -63,14 +64,14 @@ function seriesOf({ times, metrics }, alerts) {
   return { x, metrics, scale, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
 }
 
-function summary(status, measure, pace) {
-  const name = measure?.name;
-  const lately = status.window_metrics[name] ?? status.metrics[name];
-  const overall =
-    name in status.window_metrics && name in status.metrics && `${metricValue(name, status.metrics[name])} overall`;
+function summary(status, shown, pace) {
+  const overall = (name) =>
+    name in status.window_metrics &&
+    status.metrics[name] != null &&
+    `${metricValue(name, status.metrics[name])} overall`;
   const alerts = Object.values(status.alerts).reduce((sum, number) => sum + number, 0);
   return tiles(
-    measure && tile(metricLabel(name), metricValue(name, lately), overall),
+    shown.map(({ name }) => tile(metricLabel(name), metricValue(name, lately(status, name)), overall(name))),
     tile("Events", count(status.events), pace != null && `${figure(pace)} a second`),
     tile("Lag", count(status.lag), "records to learn"),
     tile("Rejected", count(status.rejected), "dead letters"),
@@ -83,7 +84,7 @@ const collecting = () =>
 
 function qualityCard(measure, all, series, spans) {
   const options = all.map(({ name }) => [metricLabel(name), withParams({ metric: name }), name === measure.name]);
-  const measured = series.metrics[measure.name].some((value) => value != null);
+  const measured = series.metrics[measure.name]?.some((value) => value != null);
   return card(
     {
       title: "Quality",

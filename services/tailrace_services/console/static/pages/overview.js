@@ -4,7 +4,7 @@ import { link, pipelineLink } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, figure } from "../format.js";
-import { measures, metricLabel, metricValue } from "../metrics.js";
+import { lately, measuresOf, metricLabel, metricValue } from "../metrics.js";
 import { healthBadge, rates } from "../views/health.js";
 import { card, facts } from "../views/parts.js";
 import { sparkline } from "../views/sparkline.js";
@@ -61,9 +61,8 @@ function pipelineCard(status, history, alerts) {
 }
 
 function headline(status, history) {
-  const latest = { ...status.metrics, ...status.window_metrics };
-  const name = measures(Object.keys(latest))[0]?.name;
-  return (
-    name && { label: metricLabel(name), value: metricValue(name, latest[name]), values: history.metrics[name] ?? [] }
-  );
+  const name = measuresOf(status)[0]?.name;
+  if (!name) return undefined;
+  const value = metricValue(name, lately(status, name));
+  return { label: metricLabel(name), value, values: history.metrics[name] ?? [] };
 }

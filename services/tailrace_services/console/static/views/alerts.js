@@ -4,7 +4,12 @@ import { h } from "../dom.js";
 import { sentence } from "../format.js";
 import { badge, linked } from "./parts.js";
 
-const toneOf = (type) => (["halted", "diverged"].includes(type) ? "bad" : type.endsWith("_drift") ? "warn" : "info");
+const TONES = new Map([
+  ["halted", "bad"],
+  ["diverged", "bad"],
+  ["unmatched_labels", "warn"],
+]);
+const toneOf = (type) => TONES.get(type) ?? (type.endsWith("_drift") ? "warn" : "info");
 
 /** `where(alert)` says when and where it was raised, and `hrefOf(alert)` where to look into it. */
 export function alertList(alerts, where, hrefOf) {

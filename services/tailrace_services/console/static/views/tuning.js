@@ -7,6 +7,7 @@ import { badge, card, empty, facts } from "./parts.js";
 
 const LOGARITHMIC_FROM = 30;
 const LEAST_WEIGHT_SHOWN = 0.005;
+const LATE_LABELS = "The default model's search rests while labels come late.";
 
 export function tuningCard(tuning) {
   const title = "The tuner's path";
@@ -41,7 +42,7 @@ export function tuningCard(tuning) {
             history.map((round) => round.loss),
           ),
         )
-      : empty("The first round is still running"),
+      : empty("No round has ended yet", members.length > 0 && LATE_LABELS),
     blend.length > 0 && [h("h3", "Weights in the blend"), facts(blend)],
   );
 }

@@ -2,29 +2,30 @@
 
 import { go, withParams } from "../../address.js";
 import { h, morph } from "../../dom.js";
-import { figure, percent } from "../../format.js";
 import { field, form } from "../../views/forms.js";
-import { modelTable } from "./models.js";
-import { bar, card, empty, problem } from "../../views/parts.js";
+import { card, problem } from "../../views/parts.js";
 import { tuningCard } from "../../views/tuning.js";
+import { IMPORTANCE, importanceList } from "./effects.js";
+import { modelTable } from "./models.js";
+import { predictionView } from "./prediction.js";
 
 const MOST_FIELDS = 24;
 const LONGEST_LINK = 4000;
-const CLASSES_SHOWN = 8;
+// Explaining holds up learning, so it is asked for less often than the rest.
+const EXPLAIN_SECONDS = 10;
+const IMPORTANCE_MS = 60_000;
 
 export function page(visit, { api, examples }) {
   const asked = { features: examples.features.at(-1) ?? {} };
   const editor = featureEditor(visit, asked, examples.features);
+  const predict = () => api.post("predict", asked.features, { explain: true }).then(predictionView);
   return [
     h(
-      ".columns.leaning",
+      ".columns",
       card({ title: "Features", note: "Filled in from a recent event. Asking teaches the model nothing." }, editor),
-      card(
-        { title: "Prediction" },
-        visit.live(() => api.post("predict", asked.features).then(prediction), 3),
-      ),
+      card({ title: "Prediction" }, visit.live(predict, EXPLAIN_SECONDS)),
     ),
-    modelsCard(visit, api),
+    modelCards(visit, api),
     visit.live(() => api.get("tuning").then(tuningCard), 5),
   ];
 }
@@ -110,39 +111,37 @@ function showJson(holder, features) {
   return () => parseFeatures(text.value);
 }
 
-function prediction({ prediction, probabilities, model }) {
-  if (prediction === null) return empty("No prediction yet", "The model has not learned a label.");
-  const likeliest = Object.entries(probabilities ?? {})
-    .sort((a, b) => b[1] - a[1])
-    .slice(0, CLASSES_SHOWN);
-  const row = ([label, chance]) => h("li", h("span", label), bar(chance), h("span.note.number", percent(chance)));
-  return [
-    h(
-      ".answer",
-      h("p.value", probabilities ? String(prediction) : figure(prediction)),
-      h("p.note", "from the model ", h("strong", model)),
-    ),
-    probabilities && h("ol.ranking", likeliest.map(row)),
-  ];
-}
-
-function modelsCard(visit, api) {
+function modelCards(visit, api) {
   const outcome = h("div", { role: "status" });
   const promote = async (name) => {
     if (!confirm(`Make ${name} the live model? Its predictions will be the ones published.`)) return;
-    const done = () =>
-      h("p.notice.good", `The promotion of ${name} is recorded. It follows the events already waiting.`);
+    const done = ({ warning }) =>
+      h(
+        warning ? "p.notice.warn" : "p.notice.good",
+        `The promotion of ${name} is recorded. It follows the events already waiting.`,
+        warning && [" ", h("strong", `Warning: ${warning}`)],
+      );
     morph(outcome, await api.post(`models/${encodeURIComponent(name)}/promote`).then(done, problem));
   };
   const action = ({ name, role }) =>
     role === "challenger" &&
     h("button.secondary", { onclick: () => promote(name), "aria-label": `Promote ${name}` }, "Promote");
-  return card(
-    {
-      title: "Live model and challengers",
-      note: "All learn from the same events, and are scored before they learn each label.",
-    },
-    outcome,
-    visit.live(() => api.get("models").then((comparison) => modelTable(comparison, action)), 3),
-  );
+  let live, weighed;
+  const compare = async () => {
+    const comparison = await api.get("models", { importance: false });
+    live = comparison.live;
+    return modelTable(comparison, action);
+  };
+  const weigh = async () => {
+    if (!weighed || (live && live !== weighed.live) || Date.now() - weighed.at > IMPORTANCE_MS) {
+      weighed = { ...(await api.get("models")), at: Date.now() };
+      live = weighed.live;
+    }
+    return importanceList(weighed.importance);
+  };
+  const note = "All learn from the same events, and are scored before they learn each label.";
+  return [
+    card({ title: "Live model and challengers", note }, outcome, visit.live(compare, 3)),
+    card(IMPORTANCE, visit.live(weigh, 3)),
+  ];
 }
