@@ -6,8 +6,9 @@ from deploy.grafana.panels import Panel, Section, board, chart, dashed, figure, 
 from deploy.grafana.queries import increase, lag, level, quality, quantile, rate
 from tailrace_services.api.metrics import Metric
 
-# A kind reports a baseline's figure as BASELINE_METRIC, beside the model's METRIC.
-_BASELINES = r".+_(hit_rate@\d+|rmse|mae|accuracy)"
+# A kind reports a baseline's figure as BASELINE_METRIC, beside the model's METRIC. The baselines are named here,
+# since any prefix would make `average_precision` one of `precision`.
+_BASELINES = "(popular|last_value|mean|majority)_"
 
 
 def recommend() -> Dashboard:
@@ -48,11 +49,21 @@ def predict() -> Dashboard:
             red_from=1,
         ),
     ]
-    lately = "of the published predictions on the latest labels"
-    errors = [
-        _quality("RMSE", f"The root mean squared error {lately}.", "short", "rmse").no_value("For regression only"),
-        _quality("MAE", f"The mean absolute error {lately}.", "short", "mae").no_value("For regression only"),
-        _quality("Accuracy", f"The accuracy {lately}.", "percentunit", "accuracy").no_value("For classification only"),
+    regression = [
+        _score("RMSE", "rmse", "The root mean squared error. Lower is better."),
+        _score("MAE", "mae", "The mean absolute error. Lower is better."),
+        _score("Interval coverage", "interval_coverage", "The share of labels inside their interval.", "percentunit"),
+    ]
+    classes = [
+        _score("Recall", "recall", "The share of the positive cases that were caught.", "percentunit"),
+        _score("Precision", "precision", "The share of the positive predictions that were right.", "percentunit"),
+        _score("Accuracy", "accuracy", "It says little if the majority's is high too.", "percentunit"),
+    ]
+    probabilities = [
+        _score("Log loss", "log_loss", "How far the probabilities were from the labels. Lower is better."),
+        _score("AUC", "auc", "How often a positive case was ranked above another. Chance gets 0.5."),
+        _score("Average precision", "average_precision", "Precision over all thresholds."),
+        _score("Calibration error", "calibration_error", "How far probabilities were from rates. Lower is better."),
     ]
     others = [
         _tuned("They are the live model's. A River model has them only with `tune`."),
@@ -61,7 +72,8 @@ def predict() -> Dashboard:
             "Lost predictions", "Predictions that were withheld, or never got a label, a second.", ".+_predictions"
         ),
     ]
-    return _kind_board("predict", "Live error, the tuner's path, and how labels arrive.", [figures, errors, others])
+    scores = {"Regression": [regression], "Classification": [classes, probabilities]}
+    return _kind_board("predict", "Live error, the tuner's path, and how labels arrive.", [figures, others], **scores)
 
 
 def words() -> Dashboard:
@@ -110,7 +122,7 @@ def experts() -> Dashboard:
     return _kind_board("experts", "The network, its areas, and authors who move.", [figures, charts])
 
 
-def _kind_board(kind: str, about: str, model: Section) -> Dashboard:
+def _kind_board(kind: str, about: str, model: Section, **sections: Section) -> Dashboard:
     flow = [
         chart(
             "Records",
@@ -135,7 +147,7 @@ def _kind_board(kind: str, about: str, model: Section) -> Dashboard:
             {"shard {{shard}}": level(Metric.SNAPSHOT_SIZE)},
         ),
     ]
-    return board(kind, about, {"Model": model, "Stream and state": [flow, state]})
+    return board(kind, about, {"Model": model, **sections, "Stream and state": [flow, state]})
 
 
 def _held(table: str, about: str) -> Panel:
@@ -151,7 +163,13 @@ def _counts(title: str, about: str, types: str) -> Panel:
 
 
 def _quality(title: str, about: str, unit: str, metric: str) -> Panel:
-    return dashed(chart(title, about, unit, {"{{metric}}": quality(f"(.+_)?{metric}", "window")}), _BASELINES)
+    query = quality(f"({_BASELINES})?{metric}", "window")
+    return dashed(chart(title, about, unit, {"{{metric}}": query}), f"^{_BASELINES}.+")
+
+
+def _score(title: str, metric: str, about: str, unit: str = "short") -> Panel:
+    about += " It is measured on what was published for the latest 1,000 labels."
+    return _quality(title, about, unit, metric).no_value("Not measured for this pipeline")
 
 
 def _tuned(note: str) -> Panel:

@@ -30,6 +30,7 @@ BAD_RECORDS_TO_HALT = 3
 PIPELINES = {name: scene.settings for name, scene in SCENES.items()} | {
     "tuned": {"kind": "recommend", "model": "isgd", "tune": True},
     "tosses": {"kind": "predict", "task": "classification", "target": "heads", "model": "naive_bayes.GaussianNB"},
+    "spins": {"kind": "predict", "task": "regression", "target": "spin", "model": "linear", "interval": 0.9},
 }
 
 
@@ -90,7 +91,7 @@ def post(node, batches):
 def play_until_every_scene_alerts(node):
     streams, draw = {name: scene.events() for name, scene in SCENES.items()}, random.Random(0)
     tosses = [{"spin": draw.random(), "heads": draw.random() < 0.5} for _ in range(50)]
-    post(node, {"tuned": islice(SCENES["shop"].events(), 2500), "tosses": tosses})
+    post(node, {"tuned": islice(SCENES["shop"].events(), 2500), "tosses": tosses, "spins": tosses})
     post(node, {name: islice(streams[name], scene.warm_up) for name, scene in SCENES.items()})
     for _ in range(10):
         quiet = [name for name in SCENES if not node.status(name)["alerts"]]
@@ -151,6 +152,18 @@ def test_the_halts_and_the_drift_fire_their_rules_once_each(prometheus):
     ]
     assert sorted(pipeline for rule, pipeline in firing if rule == "TailracePipelineHalted") == sorted(SCENES)
     assert {rule for rule, _ in firing} == {"TailracePipelineHalted", "TailraceDrift"}
+
+
+@pytest.mark.parametrize(
+    ("title", "metrics"),
+    [
+        ("Precision", {"precision", "last_value_precision", "majority_precision"}),
+        ("Average precision", {"average_precision", "majority_average_precision"}),
+    ],
+)
+def test_a_panel_shows_a_metric_with_its_own_baselines(prometheus, title, metrics):
+    query = prometheus.fill_in(DASHBOARDS["predict"], dict(queries(DASHBOARDS["predict"]))[title])
+    assert {labels["metric"] for labels, _ in prometheus.query(query)} == metrics
 
 
 def test_two_nodes_do_not_double_the_overview(node, prometheus):
