@@ -64,8 +64,8 @@ export function measures(figures) {
   return measured.length ? measured : all;
 }
 
-/** The measures of a running pipeline. The whole stream orders them, so that they hold still. */
-export const measuresOf = (status) => measures({ ...status.window_metrics, ...status.metrics });
+/** The measures of a running pipeline. The whole stream gives their order and values, so that they hold still. */
+export const measuresOf = ({ metrics, window_metrics }) => measures({ ...metrics, ...window_metrics, ...metrics });
 
 /** A window in which nothing could be measured stays empty, rather than showing the whole stream's figure. */
 export const lately = (status, name) => ({ ...status.metrics, ...status.window_metrics })[name];
