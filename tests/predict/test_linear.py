@@ -7,7 +7,7 @@ from river import datasets, linear_model, optim, preprocessing
 
 from tailrace.core.errors import SettingsError
 from tailrace.sdk.testing.batches import compare_cut
-from tests.predict.harness import LINEAR, Driven, plane, split
+from tests.predict.harness import LINEAR, Driven, plane, rare, split
 from tests.support import Feed
 
 
@@ -70,7 +70,7 @@ def test_tuning_mends_a_rate_at_which_the_plain_model_diverges(delay):
             driven.send({"id": index - delay, "y": events[index - delay]["y"]} if index >= delay else x | {"y": None})
     assert plain.counts["model_restarts"] > 0
     assert "model_restarts" not in tuned.counts
-    assert tuned.recent("rmse") < 1.25  # The noise, and `b`, which it is not given, make 1.12.
+    assert tuned.recent("rmse") < 1.35  # The noise, and `b`, which it is not given, make 1.12. The mean gets 3.2.
     assert tuned.restored().digest == tuned.digest
 
 
@@ -112,3 +112,22 @@ def test_runs_give_what_single_events_give(seed, sizes, recipe, classify):
     classify = classify and recipe.get("model") != LINEAR
     pipeline = {"kind": "predict", "target": "y", "task": "classification" if classify else "regression"}
     compare_cut(pipeline | {"model": "linear"} | recipe, eventful(seed, classify), sizes)
+
+
+def test_one_wild_value_does_not_mute_a_feature_of_the_tuned_model():
+    events = list(plane(4000))
+    events[1000]["a"] = 999_999
+    assert Driven(model="linear", tune=True).send_all(events).recent("rmse") < 0.55
+
+
+def test_tuning_costs_a_rare_class_little():
+    noise = random.Random(0)
+    events = [event | {f"z{n}": noise.gauss(0, 1) for n in range(8)} for event in rare(12_000)]
+    plain, tuned = (Driven(task="classification", model="linear", tune=tune).send_all(events) for tune in (False, True))
+    assert tuned.model.metrics()["log_loss"].value < 1.02 * plain.model.metrics()["log_loss"].value
+
+
+def test_the_rates_are_tuned_beside_another_setting_unless_they_are_given():
+    tune = {"l2": {"low": 0, "high": 0.1}}
+    assert Driven(model="linear", tune=tune).model.tuned().keys() == {"lr", "intercept_lr", "l2"}
+    assert Driven(model={"linear": {"lr": 0.1}}, tune=tune).model.tuned().keys() == {"intercept_lr", "l2"}

@@ -49,9 +49,8 @@ def _linear(recipe: Recipe, prefix: str) -> tuple[LinearOptions, dict[str, Range
         if span.low < 0:
             raise SettingsError(f"{prefix}tune.{path}: `low` cannot be negative")
         ranges[name] = (Log if span.log else Real)(span.low, span.high)
-    if "lr" in ranges and "intercept_lr" not in options.model_fields_set:
-        ranges.setdefault("intercept_lr", _RATES["intercept_lr"])
-    return options, dict(sorted(ranges.items()))
+    open_rates = {name: span for name, span in _RATES.items() if ranges and name not in options.model_fields_set}
+    return options, dict(sorted((open_rates | ranges).items()))
 
 
 def _job_predictor(section: JobModel, settings: PredictSettings, classes: Classes, prefix: str) -> Predictor:

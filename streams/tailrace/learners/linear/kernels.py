@@ -19,6 +19,8 @@ INTERCEPT = 0
 LARGEST_GRADIENT = 1e12
 FARTHEST = 10.0
 """How many standard deviations a value may count for in a `careful` model."""
+FADING = 1 - 1 / 5000
+"""What a label leaves of `records`: the lasting losses of the rounds' leaders, and of each of the last copies."""
 
 
 @kernel
@@ -45,10 +47,22 @@ def opine(slots: Integers, values: Floats, terms: Floats, weights: Floats, caref
 @kernel
 def score(said: Floats, target: float, copies: Floats) -> None:
     """Add each copy's squared error, or Brier score, to its loss."""
-    outputs = said.shape[1]
     for copy in range(len(said)):
-        for output in range(outputs):
-            copies[copy, LOSS] += (said[copy, output] - _wanted(target, output, outputs)) ** 2
+        copies[copy, LOSS] += _loss(said, copy, target)
+
+
+@kernel
+def keep_records(said: Floats, leading: int, target: float, records: Floats) -> None:
+    for place in range(len(records)):
+        copy = len(said) - len(records) + place if place else leading
+        records[place] = FADING * records[place] + _loss(said, copy, target)
+
+
+@kernel
+def speaker(copies: Floats, records: Floats) -> int:
+    """Choose the round's leader, unless one of the last copies has a better record than leaders have."""
+    place = records.argmin()
+    return len(copies) - len(records) + int(place) if place else leader(copies)
 
 
 @kernel
@@ -79,11 +93,15 @@ def teach(
         terms[slot, COUNT] += 1.0
         terms[slot, LAST_SEEN] = now
         if value == value:
+            if careful and terms[slot, VARIANCE] > 0.0:
+                # The variance never fades, so a wild value would mute its feature for good.
+                reach = math.sqrt(max(terms[slot, COUNT], FARTHEST**2) * terms[slot, VARIANCE])
+                value = min(max(value, terms[slot, MEAN] - reach), terms[slot, MEAN] + reach)
             before = value - terms[slot, MEAN]
             terms[slot, MEAN] += before / terms[slot, COUNT]
             terms[slot, VARIANCE] += (before * (value - terms[slot, MEAN]) - terms[slot, VARIANCE]) / terms[slot, COUNT]
         if careful:
-            length += _scaled(value, terms[slot, MEAN], terms[slot, VARIANCE], careful) ** 2
+            length += _scaled(values[index], terms[slot, MEAN], terms[slot, VARIANCE], careful) ** 2
     opine(slots, values, terms, weights, careful, said)
     outputs = said.shape[1]
     for copy in range(len(copies)):
@@ -114,6 +132,7 @@ def run(
     terms: Floats,
     weights: Floats,
     copies: Floats,
+    records: Floats,
     careful: bool,
     floor: float,
     ceiling: float,
@@ -124,12 +143,13 @@ def run(
     for row, target in enumerate(targets):
         its_slots, its_values = slots[edges[row] : edges[row + 1]], values[edges[row] : edges[row + 1]]
         opine(its_slots, its_values, terms, weights, careful, said)
-        best = leader(copies)
+        best = speaker(copies, records)
         if not floor <= said[best, 0] <= ceiling:
             return row
         for output in range(said.shape[1]):
             published[row, output] = said[best, output]
         if careful:
+            keep_records(said, leader(copies), target, records)
             score(said, target, copies)
         teach(its_slots, its_values, target, now + row, terms, weights, copies, careful, said)
     return len(targets)
@@ -141,6 +161,14 @@ def _scaled(value: float, mean: float, variance: float, careful: bool) -> float:
         return 1.0
     scaled = (value - mean) / math.sqrt(variance) if variance > 0.0 else 0.0
     return min(max(scaled, -FARTHEST), FARTHEST) if careful else scaled
+
+
+@kernel
+def _loss(said: Floats, copy: int, target: float) -> float:
+    total, outputs = 0.0, said.shape[1]
+    for output in range(outputs):
+        total += (said[copy, output] - _wanted(target, output, outputs)) ** 2
+    return total
 
 
 @kernel

@@ -34,6 +34,7 @@ class Linear(Plain):
         self._weights: Floats = np.zeros((1, 1, 2 if classify else 1))
         self.vocabulary = Terms(max_terms)
         self.copies = self._copies([{}])
+        self.records: Floats = np.zeros(1)
         self.learned = 0
 
     def forecast(self, x: Row) -> tuple[list[float], list[float] | None]:
@@ -60,7 +61,7 @@ class Linear(Plain):
             part = wanted[done : done + self._stretch(len(wanted))]
             count = kernels.run(
                 rows.edges[done:], rows.slots, rows.values, part, self.learned, self._terms, self._weights,
-                self.copies, self._careful, floor, ceiling, published[done:],
+                self.copies, self.records, self._careful, floor, ceiling, published[done:],
             )  # fmt: skip
             done += count
             self.learned += count

@@ -15,8 +15,8 @@ ROUND = 200
 """The least number of labels on which a round's copies are compared."""
 PATIENCE = 25
 """A search that has converged begins again once it is so many rounds old. Copies are cheap, so it need not rest."""
-ANCHORS = (0.25, 0.45)
-"""How far along every range two copies stay, whose weights are never replaced."""
+ANCHORS = (0.25, 0.45, 0.6)
+"""How far along every range three copies stay, whose weights are never replaced."""
 
 
 class TunedLinear(Linear):
@@ -24,6 +24,7 @@ class TunedLinear(Linear):
 
     A copy is judged by what it said when the event came, however late the label is. Under late labels a high
     rate can win a round by luck, and leave noise in the weights that no low rate undoes. The anchors are the way back.
+    A round is also too short to judge by if a class is rare, so an anchor that does best in the long run predicts.
     """
 
     _careful = True
@@ -31,21 +32,25 @@ class TunedLinear(Linear):
     def __init__(self, classify: bool, rates: Mapping[str, float], max_terms: int, ranges: Mapping[str, Range]) -> None:
         super().__init__(classify, rates, max_terms)
         self.search = Search(ranges, rates)
+        self.records = np.zeros(1 + len(ANCHORS))
         self.round = 0
         self.scored = 0
         self.unscored = 0
         """Labels in this round whose events came in an earlier one."""
         self._open_round(0)
 
-    def forecast(self, x: Row) -> tuple[list[float], list[float] | None]:
+    def forecast(self, x: Row) -> tuple[list[float], list[float]]:
         said = self._opinions(x)
-        return said[kernels.leader(self.copies)].tolist(), [float(self.round), *said.ravel().tolist()]
+        memo = [*map(float, (self.round, kernels.leader(self.copies), len(said))), *said.ravel().tolist()]
+        return said[kernels.speaker(self.copies, self.records)].tolist(), memo
 
     def learn(self, x: Row, target: float, memo: list[float] | None = None) -> None:
-        memo = memo or self.forecast(x)[1]
+        its_round, leading, copies, *opinions = memo or self.forecast(x)[1]
+        said = np.array(opinions).reshape(int(copies), -1)
         super().learn(x, target)
-        if memo and memo[0] == self.round:
-            kernels.score(np.array(memo[1:]).reshape(len(self.copies), -1), float(target), self.copies)
+        kernels.keep_records(said, int(leading), float(target), self.records)
+        if its_round == self.round:
+            kernels.score(said, float(target), self.copies)
             self._ran(1)
         else:
             self.unscored += 1
