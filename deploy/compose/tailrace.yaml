@@ -15,6 +15,7 @@ pipelines:
     kind: predict
     task: regression
     target: minutes
+    interval: 0.9
     challengers:
       tree: {model: {tree.HoeffdingTreeRegressor: {leaf_prediction: mean}}}
   posts:

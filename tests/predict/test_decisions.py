@@ -91,3 +91,9 @@ def test_an_interval_holds_its_share_while_the_noise_changes(delay):
 def test_a_setting_that_cannot_apply_is_refused(settings, words):
     with pytest.raises(ValidationError, match=words):
         Driven(**settings)
+
+
+def test_a_threshold_that_moves_is_no_drift():
+    driven = Driven(task="classification", model="linear", positive=1, threshold={"recall": 0.95}).send_all(rare(5000))
+    assert driven.recent("accuracy") < 0.7
+    assert driven.alerts == []

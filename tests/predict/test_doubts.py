@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from tailrace.kinds.predict.leaks import find_leaks
 from tailrace_services.cli.init_from import propose
+from tests.predict.harness import LOGISTIC
 from tests.predict.test_late_evaluation import START, run, write
 
 ROWS = 600
@@ -82,3 +84,36 @@ def test_init_and_evaluate_warn_alike_even_when_labels_are_late(tmp_path):
     assert run(tmp_path, rows, column="closed", ignore=["twice"], types={"a": "number"}, **model)["warnings"] == []
     guesses = propose(write(tmp_path / "rows.jsonl", rows), "predict", "y", None).guesses
     assert {f"Warning: {each}" for each in warnings} <= set(guesses)
+
+
+def shop_rows(count=60):
+    draw = random.Random(0)
+    for n in range(count):
+        review = f"order number {n} came {draw.choice(['on time', 'rather late'])} this week"
+        yield {
+            "shop_id": draw.randrange(5),
+            "city": draw.choice("ab"),
+            "review": review,
+            "y": draw.choice(["ok", "bad"]),
+        }
+
+
+def test_init_keeps_free_text_and_takes_numbered_ids_for_categories(tmp_path):
+    proposal = propose(write(tmp_path / "rows.jsonl", list(shop_rows())), "predict", "y", None)
+    assert "ignore" not in proposal.settings
+    assert proposal.settings["types"] == {"shop_id": "category"}
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"positive": "Bad"}, "`positive` is Bad, which none of the first labels is; did you mean 'bad'"),
+        ({"types": {"shop": "category"}}, "`types` names shop, .*'shop_id'"),
+        ({"features": {"text": "reviews"}}, "`features.text` names reviews"),
+        ({"features": {"windows": [{"by": "town", "over": "1h"}]}}, "`features.windows` names town"),
+        ({"challengers": {"plain": {"model": LOGISTIC}}}, "challenger plain learns nothing, .* text such as city"),
+    ],
+)
+def test_a_setting_that_the_events_do_not_bear_out_gets_a_warning(tmp_path, given, words):
+    [warning] = run(tmp_path, list(shop_rows()), task="classification", model="linear", **given)["warnings"]
+    assert re.search(words, warning)

@@ -1,14 +1,16 @@
 """Computed features, answers, challengers and types, as a running pipeline meets them."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import base
 
-from tailrace.core.errors import InvalidEvent, NotFound, SettingsError
+from tailrace.core.errors import BadQuery, InvalidEvent, NotFound, SettingsError
 from tailrace.kinds.predict import answers
 from tailrace.runtime.config.settings_file import parse_settings
-from tests.predict.harness import LINEAR, Driven, plane
+from tests.predict.harness import LINEAR, Driven, plane, rare
 from tests.support import Feed
 
 
@@ -169,3 +171,18 @@ def test_rivers_time_rolling_gets_the_events_time(how):
 def test_text_that_a_tree_refuses_gets_the_trees_own_remedy():
     with pytest.raises(InvalidEvent, match="nominal_attributes"):
         Driven(task="classification", model="tree.HoeffdingTreeClassifier").send({"c": "b", "x": 0.5, "y": "hi"})
+
+
+@pytest.mark.parametrize("scored", [0, 200])
+def test_a_challenger_that_cannot_take_the_events_cannot_go_live(scored):
+    events = [event | {"city": "Oslo"} for event in plane(50 + scored)]
+    driven = Driven(model="linear").send_all(events[:50])
+    driven.change(challengers={"tree": {"model": "tree.HoeffdingTreeRegressor"}})
+    with pytest.raises(BadQuery, match="tree cannot go live"):
+        driven.send_all(events[50:]).promote("tree")
+
+
+def test_importance_gives_little_to_noise_when_a_class_is_rare():
+    draw = random.Random(0)
+    events = [event | {"noise": draw.random(), "shop": draw.choice("abcdef")} for event in rare(4000)]
+    assert Driven(task="classification").send_all(events).model.models(answers.ModelsParams()).importance["x"] > 0.5

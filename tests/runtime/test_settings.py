@@ -34,7 +34,7 @@ def read(tmp_path):
         ),
         (
             "pipelines: {shop: {kind: recommend, model: isdg}}",
-            "shop.model: 'isdg' is not allowed; did you mean 'isgd'?",
+            "shop.model: there is no recommender 'isdg'; did you mean 'isgd'?",
         ),
         ("pipelines: {shop: {kind: recommend, inputs: [{topik: a}]}}", "inputs[0]: unknown key 'topik'; did you mean"),
         ("pipelines: {shop: {kind: recommend, fields: {usr: a}}}", "unknown field 'usr'; did you mean 'user'?"),
@@ -94,3 +94,9 @@ def test_a_password_in_a_url_or_a_header_is_a_secret(read):
 def test_a_date_that_does_not_exist_is_refused(read):
     with pytest.raises(SettingsError, match="a date or number that cannot be: day"):
         read("pipelines: {shop: {kind: recommend, topic: clicks, start: 2026-02-30}}")
+
+
+def test_rivers_setting_on_is_not_read_as_true(read):
+    model = "[{feature_extraction.Agg: {on: km, by: zone, how: stats.Mean}}, linear_model.LinearRegression]"
+    settings = read(f"pipelines: {{p: {{kind: predict, task: regression, target: y, model: {model}}}}}")
+    assert settings.pipelines["p"].kind.settings.model[0]["feature_extraction.Agg"]["on"] == "km"

@@ -53,6 +53,11 @@ class Contender(Plain):
     def predictor(self) -> Predictor:
         return self._predictor
 
+    @property
+    def failing(self) -> bool:
+        """Whether it has learned nothing since it last had to start afresh."""
+        return bool(self.restarts) and not self.age
+
     def predict(self, sample: Sample, classes: int, bounds: Bounds, live: bool) -> tuple[Opinion, Memo, Trouble | None]:
         """Return no opinion in place of a wild one, and say what was wrong with it. Nothing changes."""
         try:

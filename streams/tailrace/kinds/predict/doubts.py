@@ -1,16 +1,21 @@
-"""Warns of features that seem to give the target away, and of text that seems meant as numbers."""
+"""Warns of what the first events cast doubt on: leaks, numbers as text, misspelled names, and unfit challengers."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from tailrace.core.errors import InvalidEvent
+from tailrace.core.settings import suggest
 from tailrace.core.times import parse_time
-from tailrace.kinds.predict.events import Event, Observation, category
+from tailrace.kinds.predict.events import Event, Observation, Sample, category
+from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.kinds.predict.leaks import find_leaks
 from tailrace.kinds.predict.outcomes import join
+from tailrace.kinds.predict.resolve import build_predictor
 from tailrace.kinds.predict.settings import PredictSettings
+from tailrace.kinds.predict.vocabulary import Classes
 
 _MOST_COLUMNS = 200
 _MOST_WARNINGS = 10
@@ -36,7 +41,35 @@ def doubts(settings: PredictSettings, events: Sequence[Event], times: Sequence[i
             f"{' and '.join(leaky)} {verb} like a leak: {how}. "
             f"If {them} is not known when the prediction is made, list it in `ignore`."
         )
-    return [*found[:_MOST_WARNINGS], *list(_numbers_as_text(columns, settings))[:_MOST_WARNINGS]]
+    firsts = list(observed.values())
+    others = _numbers_as_text(columns, settings), _unseen(settings, firsts, targets), _unfit(settings, firsts)
+    return [warning for each in (found, *others) for warning in islice(each, _MOST_WARNINGS)]
+
+
+def _unseen(settings: PredictSettings, events: list[Observation], targets: list[Any]) -> Iterator[str]:
+    if len(events) < _TELLING_ROWS:
+        return
+    seen = {name for event in events for name in (*event.features, *(event.hidden or ()))} | {settings.target}
+    features = settings.features or FeatureSettings()
+    windows = [name for window in features.windows for name in (window.of, *window.by) if name]
+    for key, names in {"types": settings.types, "features.text": features.text, "features.windows": windows}.items():
+        for name in dict.fromkeys(names):
+            if name not in (*seen, *settings.ignore) and not any(each.startswith(f"{name}.") for each in seen):
+                yield f"`{key}` names {name}, which none of the first {len(events):,} events has; {suggest(name, seen)}"
+    classes, positive = set(targets), category(settings.positive)
+    if settings.positive is not None and len(classes) > 1 and positive not in classes:
+        yield f"`positive` is {positive}, which none of the first labels is; {suggest(positive, classes)}"
+
+
+def _unfit(settings: PredictSettings, events: list[Observation]) -> Iterator[str]:
+    hashed = settings.features.text if settings.features else ()
+    x = {name: value for event in events[:1] for name, value in event.features.items() if name not in hashed}
+    numbers = {name: value for name, value in x.items() if not isinstance(value, str)}
+    for name in settings.challengers if x != numbers else ():
+        model = build_predictor(name, settings, Classes(), ())
+        if model.takes(Sample(numbers)) and not model.takes(Sample(x)):
+            text = next(each for each in x if each not in numbers)
+            yield f"The challenger {name} learns nothing, as it cannot take text such as {text}; {model.text_advice}."
 
 
 def _later_times(columns: dict[str, list[Any]], moments: list[int]) -> Iterator[str]:

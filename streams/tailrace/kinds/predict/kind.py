@@ -26,14 +26,14 @@ target: label                 # the field to predict; the other fields are its f
 #   topic: outcomes
 #   wait: 7d
 # features:                   # computed from what was known at the time
-#   windows: [{of: label, by: city, over: 1h}]
+#   windows: [{of: amount, by: city, over: 1h}]   # `of` names a field, or the target
 # model:                      # `linear`, or River classes; the default model tunes itself
 #   - preprocessing.StandardScaler
 #   - linear_model.LinearRegression
 # tune:
 #   LinearRegression.optimizer.lr: {low: 0.00001, high: 1, log: true}
 # challengers:                # these learn beside the live model; compare them at GET /models
-#   tree: {model: tree.HoeffdingTreeRegressor}
+#   quick: {model: linear, tune: true}
 """
 
 

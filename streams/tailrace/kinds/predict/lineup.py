@@ -100,7 +100,7 @@ class Lineup(Plain):
 
     def significant_leader(self) -> str | None:
         least, needed = self._settings.promotion_lead, EVIDENCE * (len(self._contenders) - 1)
-        leads = {name: one.lead for name, one in self._contenders.items()}
+        leads = {name: one.lead for name, one in self._contenders.items() if not one.failing}
         gains = {name: lead.gain for name, lead in leads.items() if lead.evidence >= needed and lead.gain > least}
         return max(gains, key=gains.__getitem__, default=None)
 

@@ -104,7 +104,9 @@ class PredictModel(Queries):
         lineup, y = self._lineup, self._classes.index(target) if self._classify else target
         lineup.learn(sample, y, said)
         self._inputs.label(keys, target, time)
-        error = abs(said.guesses[PUBLISHED] - y)
+        # A threshold trades one kind of mistake for another, which is no drift.
+        shares = said.details.get(PUBLISHED) if self.settings.threshold else None
+        error = abs((shares.index(max(shares)) if shares else said.guesses[PUBLISHED]) - y)
         if error == error and (rise := self._error_drift.update(min(float(error), 1.0) if self._classify else error)):
             outputs.append(self._performance_drift(rise))
         if self.settings.auto_promote and (leader := lineup.significant_leader()):

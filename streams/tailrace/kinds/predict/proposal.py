@@ -13,6 +13,7 @@ from tailrace.formats.files.numbers import read_number
 from tailrace.formats.files.proposal import Proposal, columns_of
 from tailrace.formats.files.tables import Table
 from tailrace.formats.files.time_formats import holds_dates
+from tailrace.learners.features.text import is_sentence
 
 _TARGET_NAMES = ("target", "label", "class", "outcome", "y")
 _MOST_CLASSES = 10
@@ -50,7 +51,7 @@ def propose_target(table: Table, target: str | None) -> Proposal:
 
 
 def propose_ignored(table: Table, target: str, proposal: Proposal) -> None:
-    """Add the setting `ignore` for the columns that `proposal` leaves as features, and that would mislead a model."""
+    """Add `ignore` and `types` for the columns that `proposal` leaves as features, and that would mislead a model."""
     columns = columns_of(table)
     features = {name: columns[name] for name in table.columns if name in columns.keys() - proposal.used - {target}}
     reasons = {name: reason for name, values in features.items() if (reason := _uninformative(name, values))}
@@ -59,6 +60,14 @@ def propose_ignored(table: Table, target: str, proposal: Proposal) -> None:
     if reasons:
         proposal.settings["ignore"] = list(reasons)
         proposal.guesses += [f"{name} is ignored: {reason}." for name, reason in reasons.items()]
+    if codes := [name for name, values in features.items() if name not in reasons and _is_code(name, values)]:
+        proposal.settings["types"] = dict.fromkeys(codes, "category")
+        proposal.guesses += [f"{name} is a category, since its numbers look like ids." for name in codes]
+
+
+def _is_code(name: str, values: Sequence[Any]) -> bool:
+    numbers = [_number(value) for value in values if value is not None]
+    return bool(numbers and _ID_NAME.search(name)) and all(each is not None and not each % 1 for each in numbers)
 
 
 def _uninformative(name: str, values: Sequence[Any]) -> str | None:
@@ -71,7 +80,8 @@ def _uninformative(name: str, values: Sequence[Any]) -> str | None:
         return None
     numbers = [number for number in map(_number, present) if number is not None]
     if 2 * len(numbers) < len(present):
-        return "nearly every row has another text in it"
+        sentences = sum(isinstance(value, str) and is_sentence(value) for value in present)
+        return None if 2 * sentences >= len(present) else "nearly every row has another text in it"
     if all(later - earlier == 1 for earlier, later in pairwise(numbers)):
         return "it numbers the rows"
     return "it looks like an id" if _ID_NAME.search(name) else None

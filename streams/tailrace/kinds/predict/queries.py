@@ -89,7 +89,12 @@ class Queries(Model[PredictSettings, Event]):
         return compare(self._lineup, self._scores, self._classes if self._classify else None, params.importance)
 
     def promote(self, params: answers.PromoteParams) -> Fields:
-        scored = self._too_few_scores(self._known(params.model))
+        contender = self._lineup.contenders[self._known(params.model)]
+        # The live model's failures are dead letters, so this one would halt the pipeline.
+        if contender.failing or not all(contender.predictor.takes(sample) for sample, _ in self._lineup.latest(1)):
+            why = contender.problem or "it cannot take the latest event"
+            raise BadQuery(f"The model {params.model} cannot go live, because {why}")
+        scored = self._too_few_scores(params.model)
         return {"promote": params.model} | (
             {} if scored is None else {"warning": alerts.unscored(params.model, scored)}
         )

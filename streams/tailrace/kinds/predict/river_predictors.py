@@ -30,6 +30,8 @@ class RiverPredictor(Predictor):
             self.max_classes = 2
         if hasattr(last, "nominal_attributes"):
             self.text_advice = "name it in the model's `nominal_attributes`"
+            if not classify and getattr(last, "leaf_prediction", "mean") != "mean":
+                self.text_advice += " and set `leaf_prediction: mean`"
 
     def predict(self, sample: Sample, classes: int) -> tuple[Opinion, Memo]:
         if not self._classify:

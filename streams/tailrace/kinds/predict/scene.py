@@ -44,6 +44,7 @@ SCENE = Scene(
         "kind": "predict",
         "task": "regression",
         "target": "minutes",
+        "interval": 0.9,
         "challengers": {"tree": {"model": {"tree.HoeffdingTreeRegressor": {"leaf_prediction": "mean"}}}},
     },
     about="Orders are sent out, and their delivery times follow twenty orders later; now and then a storm blows in.",

@@ -111,19 +111,18 @@ class Ensemble(Plain):
             return {}
         cells, _ = self.encoder.cells(x, self.targets.head())
         fill_row(cells, *self._for_row, row := np.empty(self._width))
-
-        scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
-
-        def answer(cells: Floats, row: Floats) -> float:
-            steps.forecast(cells, row, False, scores, memo, self.window.count, *self._for_forecast)
-            return float(memo[self._published][output])
-
-        return parts.explain(answer, cells, row, self.encoder, self.window)
+        return parts.explain(lambda *both: float(self._answer(*both)[output]), cells, row, self.encoder, self.window)
 
     def importance(self) -> dict[str, float]:
-        """Return each feature's share in what the model has learned, largest first."""
-        steady = float(self.stack.weights[STEADY])
-        return parts.importance(self.encoder, (1.0 - steady) * self.forest.gains + steady * self.steady.forest.gains)
+        """Return each feature's share in how the predictions vary, largest first."""
+        if not self.window.filled:
+            return {}
+        return parts.importance(self._answer, self.encoder.cells({}, self.targets.head())[0], self.encoder, self.window)
+
+    def _answer(self, cells: Floats, row: Floats) -> Floats:
+        scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)
+        steps.forecast(cells, row, False, scores, memo, self.window.count, *self._for_forecast)
+        return memo[self._published]
 
     def report(self) -> dict[str, Any]:
         stacked = self.stack.weights

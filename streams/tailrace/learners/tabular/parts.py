@@ -12,7 +12,7 @@ from tailrace.learners.tabular.window import Window
 
 RECENT = "(recent targets)"
 """Stands for what the model makes of the latest targets, and of how far the stream has come."""
-USUAL_ROWS, MOST_ANSWERS = 24, 1000
+USUAL_ROWS, MOST_ANSWERS, MOST_SWAPS = 24, 1000, 4000
 
 
 def explain(
@@ -23,9 +23,7 @@ def explain(
     Rows of the window are turned into this one, a feature at a time. Each feature is credited with what its turn
     changes in the `answer`. A usual row has none of this event's terms in the sparse model.
     """
-    columns: dict[str, list[int]] = collections.defaultdict(list, {RECENT: list(range(CONTEXT))})
-    for term, column in encoder.columns.items():
-        columns[feature_of(term)].append(column)
+    columns = _columns(encoder)
     own = dict(zip(cells[HEAD::2].tolist(), cells[HEAD + 1 :: 2].tolist(), strict=True))
     pairs: dict[str, list[float]] = collections.defaultdict(list)
     for term, slot in encoder.slots.items():
@@ -53,13 +51,32 @@ def explain(
     return _largest_first(parts)
 
 
-def importance(encoder: Encoder, gains: Floats) -> dict[str, float]:
-    """Share out what the trees' recent splits have gained."""
-    shares: dict[str, float] = collections.defaultdict(float, {RECENT: sum(gains[:CONTEXT].tolist())})
+def importance(
+    answer: Callable[[Floats, Floats], Floats], head: Floats, encoder: Encoder, window: Window
+) -> dict[str, float]:
+    """Share out how far answers move when a feature takes another row's value (Jansen's total effects, 1999).
+
+    What the trees' splits have gained would be cheaper, but credits noise that they have fitted.
+    """
+    columns, moved = _columns(encoder), collections.defaultdict[str, float](float)
+    for pair in np.random.default_rng(0).integers(window.filled, size=(MOST_SWAPS // (len(columns) + 1), 2)):
+        row, other = window.columns[:, pair].T.copy()
+        # The stream's first rows had no recent targets.
+        if not np.isnan(row[:CONTEXT] + other[:CONTEXT]).any():
+            usual = answer(np.append(row[CONTEXT - 1], head[1:]), row)
+            for name, own in columns.items():
+                mixed = row.copy()
+                mixed[own] = other[own]
+                moved[name] += float(((answer(np.append(mixed[CONTEXT - 1], head[1:]), mixed) - usual) ** 2).sum())
+    total = sum(moved.values())
+    return _largest_first({name: each / total for name, each in moved.items()}) if total else {}
+
+
+def _columns(encoder: Encoder) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = collections.defaultdict(list, {RECENT: list(range(CONTEXT))})
     for term, column in encoder.columns.items():
-        shares[feature_of(term)] += gains.item(column)
-    total = sum(shares.values())
-    return _largest_first({name: share / total for name, share in shares.items()}) if total else {}
+        columns[feature_of(term)].append(column)
+    return columns
 
 
 def _largest_first(parts: dict[str, float]) -> dict[str, float]:

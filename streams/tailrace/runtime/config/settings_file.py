@@ -147,4 +147,6 @@ class _Loader(yaml.SafeLoader):
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if key.value == "on":
+                key.tag = "tag:yaml.org,2002:str"  # YAML 1.1 reads it as true, but River has settings of that name.
         return super().construct_mapping(node, deep)
