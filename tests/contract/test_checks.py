@@ -47,6 +47,18 @@ def lazy_when_quiet(model, event, time, quiet):
     return [Prediction({})]
 
 
+def test_state_that_is_left_out_is_found_though_it_first_changes_at_the_last_event(case, monkeypatch):
+    def learn_one(model, event, time, quiet):
+        model.peaks += event.add == 399
+        return []
+
+    monkeypatch.setattr(TallyModel, "peaks", 0, raising=False)
+    monkeypatch.setattr(TallyModel, "learn_one", learn_one)
+    monkeypatch.setattr(TallyModel, "counts", lambda model: {"peaks": model.peaks})
+    with pytest.raises(AssertionError, match=r"counts: expected {'peaks': 1}, got {'peaks': 0}"):
+        checks.a_model_restored_at_the_end_reports_and_answers_the_same(case)
+
+
 def test_a_sound_kind_passes(case):
     ONE_AT_A_TIME(case)
 
@@ -59,7 +71,7 @@ def test_a_sound_kind_passes(case):
         (TallyModel, "learn_batch", doubling_learner, ONE_AT_A_TIME, "metrics: expected"),
         (TallyModel, "learn_batch", sharing_learner, checks.any_cut_with_any_bad_records_gives_the_same, "predictions"),
         (TallyModel, "restore", forgetful_restore, checks.an_untrained_model_can_be_restored, r"predictions\[0\]"),
-        (TallyModel, "learn_one", lazy_when_quiet, checks.replaying_the_journal_quietly_gives_the_same_state, "digest"),
+        (TallyModel, "learn_one", lazy_when_quiet, checks.replaying_the_journal_quietly_gives_the_same_state, "metric"),
         (TallyModel, "learn_one", lazy_when_quiet, checks.a_rejected_event_changes_nothing, "0 of the 1 invalid"),
     ],
 )

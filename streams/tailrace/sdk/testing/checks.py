@@ -1,6 +1,5 @@
 """What every kind promises."""
 
-import contextlib
 import random
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from tailrace.core.errors import BadQuery, NotFound
 from tailrace.runtime.engine.models import new_models
 from tailrace.sdk.testing.batches import bad_records, compare_cut
 from tailrace.sdk.testing.case import Case, Event
-from tailrace.sdk.testing.comparison import outcome_of, require, require_same
+from tailrace.sdk.testing.comparison import outcome_of, require, require_same, standing_of
 from tailrace.sdk.testing.feed import Feed
 from tailrace.sdk.testing.processes import continue_elsewhere
 
@@ -35,9 +34,25 @@ def _require_usual(feed: Feed, case: Case) -> None:
     require_same(outcome_of(feed), outcome_of(_in_one_batch(case)))
 
 
+def _answers(feed: Feed, case: Case) -> list[object]:
+    answers: list[object] = []
+    for handler, params in case.queries:
+        try:
+            answers.append(feed.query(handler, **params))
+        except (NotFound, BadQuery) as error:
+            answers.append(str(error))
+    return answers
+
+
 def a_restored_model_continues_bit_for_bit_in_another_process(case: Case) -> None:
     unbroken, restored = continue_elsewhere([case])[case]
     require_same(restored, unbroken)
+
+
+def a_model_restored_at_the_end_reports_and_answers_the_same(case: Case) -> None:
+    unbroken, restored = _in_one_batch(case), Feed(case.settings)
+    restored.restore(unbroken.snapshot())
+    require_same(*(standing_of(feed) | {"answers": _answers(feed, case)} for feed in (restored, unbroken)))
 
 
 def batch_boundaries_and_snapshots_change_nothing(case: Case) -> None:
@@ -80,9 +95,7 @@ def any_cut_with_any_bad_records_gives_the_same(case: Case) -> None:
 def queries_change_nothing(case: Case) -> None:
     feed, events, stride = Feed(case.settings), case.streams(), 97
     for start in range(0, len(events) + stride, stride):
-        for handler, params in case.queries:
-            with contextlib.suppress(NotFound, BadQuery):
-                feed.query(handler, **params)
+        _answers(feed, case)
         feed.models.report()
         feed.send(*events[start : start + stride])
     _require_usual(feed, case)
@@ -110,7 +123,7 @@ def a_rejected_event_changes_nothing(case: Case) -> None:
 def replaying_the_journal_quietly_gives_the_same_state(case: Case) -> None:
     leader, follower = _in_one_batch(case), Feed(case.settings)
     follower.models.replay(follower.models.decode_steps(msgspec.msgpack.encode(leader.steps)))
-    require_same(*({"digest": feed.digest(), "report": feed.models.report()} for feed in (follower, leader)))
+    require_same(standing_of(follower), standing_of(leader))
 
 
 def an_untrained_model_can_be_restored(case: Case) -> None:
@@ -140,7 +153,11 @@ def outputs_are_as_the_kind_declares(case: Case) -> None:
 
 def declaring_the_kind_imports_no_heavy_library(case: Case) -> None:
     heavy = _heavy_imports(case.settings["kind"])
-    require(not heavy, f"Import {' and '.join(heavy)} in `build`, since every command loads the declaration")
+    require(
+        not heavy,
+        f"Import {' and '.join(heavy)} in `build`, since every command loads the declaration. "
+        "They also come with tailrace.sdk's `freeze`, `thaw`, `Recommender` and the names for jobs.",
+    )
 
 
 @cache
@@ -152,6 +169,7 @@ def _heavy_imports(kind: str) -> list[str]:
 
 CHECKS = (
     a_restored_model_continues_bit_for_bit_in_another_process,
+    a_model_restored_at_the_end_reports_and_answers_the_same,
     batch_boundaries_and_snapshots_change_nothing,
     batches_with_bad_records_give_what_one_event_at_a_time_gives,
     any_cut_with_any_bad_records_gives_the_same,

@@ -4,11 +4,18 @@ from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
+import msgspec
+
 from tailrace.sdk.testing.feed import Feed
 
 
 def outcome_of(feed: Feed) -> dict[str, Any]:
-    return {"predictions": feed.predictions, "alerts": feed.alerts, "metrics": feed.metrics(), "digest": feed.digest()}
+    return {"predictions": feed.predictions, "alerts": feed.alerts} | standing_of(feed)
+
+
+def standing_of(feed: Feed) -> dict[str, Any]:
+    """The digest sees only what `state` returns, so the report is what shows a part that it leaves out."""
+    return msgspec.structs.asdict(feed.models.report()) | {"digest": feed.digest()}
 
 
 def require_same(found: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
