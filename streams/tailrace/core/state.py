@@ -1,11 +1,15 @@
 """A learner's state as plain data, and its digest."""
 
 import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from tailrace.core.errors import TailraceError
 from tailrace.core.pickled import hash_of_pickles
 
 State = dict[str, Any]
@@ -44,8 +48,42 @@ def digest(state: State) -> str:
         else:
             hasher.update(msgspec.msgpack.encode(value))
 
-    feed(state)
+    with blaming(state):
+        feed(state)
     return hasher.hexdigest()[:16]
+
+
+@contextmanager
+def blaming(state: State) -> Iterator[None]:
+    """If encoding fails for something that `state` holds, say where that is. Other failures pass through."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError):
+        for place, what in _misfits(state, ""):
+            # The runtime keeps each model's state in a list, which its author never sees.
+            key = re.sub(r"^\['models'\]\[\d+\]\[1\]", "", place)
+            raise TailraceError(f"The model's state cannot be stored: state(){key} {what}") from None
+        raise
+
+
+def _misfits(value: object, place: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            yield place, "is an array of objects"
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from ((place, f"has a key that {what}") for _, what in _misfits(key, place))
+            yield from _misfits(item, f"{place}[{key!r:.100}]")
+    elif isinstance(value, list | tuple | set | frozenset):
+        for index, item in enumerate(value):
+            yield from _misfits(item, f"{place}[{index}]")
+    else:
+        try:
+            msgspec.msgpack.encode(value)
+        except OverflowError:
+            yield place, "is an integer of more than 64 bits"
+        except (TypeError, ValueError):
+            yield place, f"is a {type(value).__module__}.{type(value).__name__}".replace("builtins.", "")
 
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})

@@ -7,6 +7,7 @@ from operator import countOf
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from tailrace.core.limits import Limits
 from tailrace.core.records import Message, Record
@@ -20,7 +21,16 @@ from tailrace.sdk.outputs import Prediction
 Source = RecordAddress | Record
 """The input that an event came from."""
 
-_encode_lines = msgspec.json.Encoder().encode_lines
+
+def _plain(value: object) -> object:
+    """The encoder calls this only for a type that it does not know."""
+    if not isinstance(value, np.generic | np.ndarray):
+        raise TypeError(f"an output may not hold a {type(value).__name__}")
+    # A long double's `tolist` gives a long double.
+    return float(value) if isinstance(value, np.floating) else value.tolist()
+
+
+_encode_lines = msgspec.json.Encoder(enc_hook=_plain).encode_lines
 
 
 class Encoded(msgspec.Struct):
@@ -67,7 +77,7 @@ class OutputEncoder:
         lines = _encode_lines(predictions)
         # JSON has no NaN, and the encoder writes null for it.
         nulls = lines.count(b"null")
-        if nulls and nulls > sum(map(countOf, map(dict.values, predictions), repeat(None))):
+        if nulls and nulls > _nones(predictions):
             _require_finite(predictions)
         return list(map(Message, repeat(self._pipeline.predictions_topic), self._split(lines), keys))
 
@@ -82,6 +92,13 @@ class OutputEncoder:
         return values
 
 
+def _nones(predictions: list[dict[str, Any]]) -> int:
+    try:
+        return sum(map(countOf, map(dict.values, predictions), repeat(None)))
+    except ValueError:  # An array compares element by element.
+        return 0
+
+
 def _require_finite(values: Iterable[object]) -> None:
     for value in values:
         if value is None or type(value) is str:
@@ -93,3 +110,5 @@ def _require_finite(values: Iterable[object]) -> None:
             _require_finite(value.values())
         elif isinstance(value, list | tuple):
             _require_finite(value)
+        elif isinstance(value, np.generic | np.ndarray):
+            _require_finite([_plain(value)])

@@ -13,7 +13,7 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from tailrace.core.state import State
+from tailrace.core.state import State, blaming
 from tailrace.runtime.config.pipeline import ModelSettings
 from tailrace.runtime.engine.processor import Totals
 from tailrace.runtime.storage.journal import EntryId
@@ -58,7 +58,9 @@ def write(file: IO[bytes], header: Header, state: State) -> None:
             return msgspec.msgpack.Ext(_LARGE_ARRAY, name.encode())
 
         archive.writestr("header.json", msgspec.json.encode(header))
-        archive.writestr("state.msgpack", msgspec.msgpack.encode(state, enc_hook=store))
+        with blaming(state):
+            encoded = msgspec.msgpack.encode(state, enc_hook=store)
+        archive.writestr("state.msgpack", encoded)
 
 
 def read_header(file: IO[bytes]) -> Header:
