@@ -13,6 +13,10 @@ from tailrace.kinds import kind_names
 ROOT = Path(__file__).parents[2]
 # A kind's name in quotes, or in a path or an import under `kinds`.
 MENTION = re.compile(r"""(["'])({0})\1|kinds[./]({0})\b""".format("|".join(kind_names("tailrace"))))
+PUBLIC = {
+    tailrace.sdk: [*tailrace.sdk.__all__, *tailrace.sdk._LAZY],
+    tailrace.sdk.testing: tailrace.sdk.testing.__all__,
+}
 ALLOWED = {
     "services/tailrace_services/cli/init.py": "the default of --kind",
     "streams/tailrace/jobs/methods/copied_text/__init__.py": "a column called words",
@@ -21,14 +25,14 @@ ALLOWED = {
 
 
 def test_importing_the_sdk_loads_no_heavy_library():
-    probe = "import sys, tailrace.sdk; print(*{'river', 'numba', 'scipy', 'pandas'} & sys.modules.keys())"
+    probe = "import sys; from tailrace.sdk import *; print(*{'river', 'numba', 'scipy', 'pandas'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "\n"
 
 
 def test_every_name_of_the_sdk_exists_and_is_documented():
     manual = (ROOT / "docs" / "sdk.md").read_text()
-    for module in (tailrace.sdk, tailrace.sdk.testing):
-        assert [name for name in module.__all__ if not hasattr(module, name) or f"`{name}`" not in manual] == []
+    for module, names in PUBLIC.items():
+        assert [name for name in names if not hasattr(module, name) or f"`{name}`" not in manual] == []
 
 
 def test_nothing_outside_a_kinds_folder_names_it():
@@ -46,6 +50,6 @@ def test_the_example_imports_only_the_sdk():
         f"{node.module}.{alias.name}" for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names
     }
     ours = {name for name in names if name.partition(".")[0] in ("tailrace", "tailrace_services")}
-    public = {f"{module.__name__}.{name}" for module in (tailrace.sdk, tailrace.sdk.testing) for name in module.__all__}
+    public = {f"{module.__name__}.{name}" for module, exported in PUBLIC.items() for name in exported}
     assert ours
     assert ours - public == set()

@@ -51,6 +51,7 @@ def public_names():
     names += [
         f"python {each.__name__}.{name}" for each in (tailrace.sdk, tailrace.sdk.testing) for name in each.__all__
     ]
+    names += [f"python tailrace.sdk.{name}" for name in tailrace.sdk._LAZY]
     return sorted(names)
 
 

@@ -1,6 +1,7 @@
 """What a package needs in order to add a kind, a recommender or a job to Tailrace. See docs/sdk.md.
 
 Importing it loads neither River, numba nor pandas: the names that need them are imported when first used.
+Those are not in `__all__`, or `import *` would load them all.
 """
 
 import importlib
@@ -21,13 +22,15 @@ from tailrace.sdk.routes import Answer, Params, Route
 from tailrace.sdk.scene import Request, Scene
 
 if TYPE_CHECKING:
-    from tailrace.jobs.context import Context
-    from tailrace.jobs.errors import JobError
-    from tailrace.jobs.job import Job
-    from tailrace.jobs.options import JobOptions
-    from tailrace.jobs.result import Headline, Result
-    from tailrace.learners.tuning.pickles import freeze, thaw
-    from tailrace.sdk.recommender import Recommender
+    from tailrace.jobs.context import Context as Context
+    from tailrace.jobs.errors import JobError as JobError
+    from tailrace.jobs.job import Job as Job
+    from tailrace.jobs.options import JobOptions as JobOptions
+    from tailrace.jobs.result import Headline as Headline
+    from tailrace.jobs.result import Result as Result
+    from tailrace.learners.tuning.pickles import freeze as freeze
+    from tailrace.learners.tuning.pickles import thaw as thaw
+    from tailrace.sdk.recommender import Recommender as Recommender
 
 __all__ = [
     "COMMANDS",
@@ -35,16 +38,11 @@ __all__ = [
     "Alert",
     "Answer",
     "BadQuery",
-    "Context",
     "FieldSpec",
     "Fields",
     "Guide",
-    "Headline",
     "Input",
     "InvalidEvent",
-    "Job",
-    "JobError",
-    "JobOptions",
     "Kind",
     "KindSettings",
     "Mean",
@@ -54,9 +52,7 @@ __all__ = [
     "Params",
     "Prediction",
     "Proposal",
-    "Recommender",
     "Request",
-    "Result",
     "Route",
     "Scene",
     "Schema",
@@ -65,8 +61,6 @@ __all__ = [
     "SettingsError",
     "State",
     "Table",
-    "freeze",
-    "thaw",
     "to_id",
     "to_number",
     "wrong_type",
