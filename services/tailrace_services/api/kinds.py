@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, create_model
 
 from tailrace.core.errors import BadQuery, NotFound
@@ -23,6 +24,8 @@ from tailrace_services.api.pipelines import Accepted, write
 from tailrace_services.node.node import Node
 
 _BY = "The value of the pipeline's `by` field whose model answers."
+_QUERY = "_query"
+"""No field's name starts with an underscore, so no placeholder is called this."""
 
 
 class Warned(Accepted):
@@ -80,11 +83,14 @@ def _endpoint(node: Node, by_kind: dict[str, Route], only: str | None) -> Callab
             raise NotFound(
                 f"{name} is a {pipeline.common.kind} pipeline, and this route is for {' and '.join(by_kind)}"
             )
-        if "query" in given:
-            by = given["query"].by
-            given |= given.pop("query")
-        if "body" in given:
-            params = route.arguments(given["body"], _picked(route.options, given) if route.options else None)
+        body = given.pop("body") if route.has_body else None
+        if (query := given.pop(_QUERY, None)) is not None:
+            by = query.by
+            given |= query
+        if body is not None:
+            params = route.arguments(body, _picked(route.options, given) if route.options else None)
+        elif route.placeholders:
+            params = _joined(route.params, given)
         else:
             params = _picked(route.params, given)
         result = await node.query(pipeline, route.handler, params, by)
@@ -111,17 +117,31 @@ def _picked(params: type[Params], given: dict[str, Any]) -> Params:
     return params.model_construct(**{key: given[key] for key in params.model_fields})
 
 
+def _joined(params: type[Params], given: dict[str, Any]) -> Params:
+    """The path and the query string were checked field by field, which leaves out the class's own validators."""
+    fields = params.model_fields.items()
+    try:
+        return params.model_validate(
+            {field.alias or key: given[key] for key, field in fields if given[key] != field.default}
+        )
+    except ValidationError as error:
+        raise RequestValidationError([each | {"loc": ("query", *each["loc"])} for each in error.errors()]) from None
+
+
 def _arguments(routes: list[Route]) -> dict[str, Any]:
     route = routes[0]
     params: Any = route.params
     by = Annotated[str | None, Query(description=_BY)]
-    if "{" in route.path:
+    if route.placeholders:
         fields = params.model_fields.items()
-        return {"by": by} | {
+        in_path = {
             name: Annotated[field.annotation, *field.metadata, Path(description=field.description)]
             for name, field in fields
+            if name in route.placeholders
         }
-    if route.method == "POST":
+        rest: dict[str, Any] = {name: (field.annotation, field) for name, field in fields if name not in in_path}
+        return (_query(create_model(params.__name__, __base__=Params, **rest)) if rest else {"by": by}) | in_path
+    if route.has_body:
         body = _one_or_many(params, route.max_items) if route.max_items else params
         return (_query(route.options) if route.options else {"by": by}) | {"body": Annotated[body, Body()]}
     return _query(*(each.params for each in routes))
@@ -129,7 +149,7 @@ def _arguments(routes: list[Route]) -> dict[str, Any]:
 
 def _query(*bases: type[Params]) -> dict[str, Any]:
     with_by = create_model(bases[0].__name__, __base__=bases, by=(str | None, Field(None, description=_BY)))
-    return {"query": Annotated[with_by, Query()]}
+    return {_QUERY: Annotated[with_by, Query()]}
 
 
 def _one_or_many(params: Any, most: int) -> Any:

@@ -1,5 +1,6 @@
 """How a kind declares its part of the HTTP API."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -25,9 +26,9 @@ class Route:
     """A route under `/v1/pipelines/{name}`, served by the model's method called `handler`.
 
     The handler takes one `params`, changes nothing, and may raise `NotFound` or `BadQuery`. The fields of
-    `params` come from the `{placeholders}` of `path` if it has any, else from the query string (GET) or the
-    JSON body (POST). A query's handler returns an `answer`. With `answer=None` the route is a command: its
-    handler returns the `Fields` to write to the stream `COMMANDS`, which reach `learn_one` through `parse`.
+    `params` come from the `{placeholders}` of `path` and the rest from the query string, but a POST with no
+    placeholder takes them as its JSON body. A query's handler returns an `answer`. With `answer=None` the route is a
+    command: its handler returns the `Fields` to write to the stream `COMMANDS`, which reach `learn_one` by `parse`.
     A field called `warning` goes to the caller instead.
     """
 
@@ -44,8 +45,24 @@ class Route:
     """If set, a POST's body may also be an array of up to this many `params`, and gets an array of answers."""
 
     def __post_init__(self) -> None:
-        if (self.options or self.max_items) and (self.method != "POST" or "{" in self.path or self.answer is None):
-            raise ValueError(f"{self.method} {self.path}: `options` and `max_items` are for a query with a JSON body")
+        route = f"{self.method} {self.path}"
+        if not self.path.startswith("/") or self.path == "/":
+            raise ValueError(f"{route}: a path is a slash and a name, such as /total")
+        if (self.options or self.max_items) and (not self.has_body or self.answer is None):
+            raise ValueError(f"{route}: `options` and `max_items` are for a query with a JSON body")
+        if unknown := [name for name in self.placeholders if name not in self.params.model_fields]:
+            raise ValueError(f"{route}: {self.params.__name__} has no field `{unknown[0]}`")
+        in_address = self.options if self.has_body else self.params
+        if in_address is not None and "by" in in_address.model_fields:
+            raise ValueError(f"{route}: `by` selects a pipeline's model, so {in_address.__name__} may not have it")
+
+    @property
+    def placeholders(self) -> list[str]:
+        return re.findall(r"\{(.*?)\}", self.path)
+
+    @property
+    def has_body(self) -> bool:
+        return self.method == "POST" and "{" not in self.path
 
     def arguments(self, body: Params | list[Params], options: Params | None = None) -> Params:
         """Wrap a request's validated parts for `ask`."""
