@@ -43,7 +43,7 @@ def _check_pipeline(broker: "Broker", store: "Store", settings: "Settings", pipe
     from tailrace.runtime.storage.progress import require_in_range, updated_progress
     from tailrace_services.node.startup import check_stored_settings
 
-    pipeline.kind.build()
+    pipeline.require_model()
     has_run = check_stored_settings(broker, store, pipeline)
     topics = {source.topic for _, source in pipeline.sources}
     for topic in sorted(topics - broker.describe([*topics, pipeline.input_topic]).keys()):

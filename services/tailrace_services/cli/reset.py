@@ -40,7 +40,7 @@ def reset(
         raise typer.BadParameter(f"write earliest, latest or a time: {error.reason}", param_hint="--from") from None
     # A generation whose model cannot be built would replace one that works.
     allow_imports_from(settings.folder)
-    pipeline.kind.build()
+    pipeline.require_model()
     if not yes:
         forgets = "what it has learned since that snapshot" if snapshots else "all that it has learned"
         typer.confirm(f"{name} will forget {forgets}, and publish again for what it reads again. Go on?", abort=True)

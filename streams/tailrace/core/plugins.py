@@ -20,7 +20,7 @@ def plugin_names(group: str, package: str | None = None) -> list[str]:
 def load_plugin(group: str, name: str, base: type | None = None) -> Any:
     """Import a plug-in, which must be an instance or a subclass of `base`. Raise `NotFound` or `PluginError`."""
     entry = find_plugin(group, name)
-    failure = f"The {_noun(group)} {name!r} of the package {_package(entry)} cannot be used"
+    failure = unusable(group, name)
     try:
         plugin = entry.load()
     except Exception as error:
@@ -28,6 +28,11 @@ def load_plugin(group: str, name: str, base: type | None = None) -> Any:
     if base is not None and not issubclass(plugin if isinstance(plugin, type) else type(plugin), base):
         raise PluginError(f"{failure}: {entry.value} is no {base.__name__}")
     return plugin
+
+
+def unusable(group: str, name: str) -> str:
+    """Begin the message about a plug-in that is at fault."""
+    return f"The {_noun(group)} {name!r} of the package {_package(find_plugin(group, name))} cannot be used"
 
 
 def find_plugin(group: str, name: str) -> EntryPoint:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, create_model
 
 from tailrace.core.fields import MAX_ID_LENGTH, FieldType, Schema
 from tailrace.core.inputs import Input
-from tailrace.kinds import kind_names, load_kind
+from tailrace.kinds import usable_kinds
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.envelopes import AlertRecord, DeadLetter, RecordAddress
@@ -47,8 +47,8 @@ def _combined(name: str, bases: tuple[type[BaseModel], ...]) -> type[BaseModel]:
 def _settings() -> JsonSchema:
     schema = NodeSettings.model_json_schema()
     variants = []
-    for name in kind_names():
-        bases: tuple[type[BaseModel], ...] = (load_kind(name).settings_type, CommonSettings, Input)
+    for name, kind in usable_kinds().items():
+        bases: tuple[type[BaseModel], ...] = (kind.settings_type, CommonSettings, Input)
         # Two kinds may each have a section of the same name.
         variant = _combined(name, bases).model_json_schema(ref_template=f"#/$defs/{name}.{{model}}")
         schema["$defs"] |= {f"{name}.{model}": each for model, each in variant.pop("$defs").items()}

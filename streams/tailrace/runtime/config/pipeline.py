@@ -13,7 +13,7 @@ from tailrace.core.errors import Halt
 from tailrace.core.fields import FieldSpec, Schema
 from tailrace.core.inputs import FieldMapping, Input
 from tailrace.core.settings import Section
-from tailrace.kinds import load_kind
+from tailrace.kinds import load_kind, require_model
 from tailrace.sdk.kind import EVENTS, AnyKind
 
 
@@ -112,6 +112,9 @@ class Pipeline:
     common: CommonSettings
     file_mapping: FieldMapping
     kind: AnyKind
+
+    def require_model(self) -> None:
+        require_model(self.common.kind, self.kind)
 
     def topic(self, purpose: str) -> str:
         return f"{self.prefix}.{self.name}.{purpose}"

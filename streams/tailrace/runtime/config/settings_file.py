@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from tailrace.core.errors import SettingsError
 from tailrace.core.inputs import FieldMapping, Input
 from tailrace.core.settings import refuse_unknown_keys, suggest
-from tailrace.kinds import kind_names, load_kind
+from tailrace.kinds import blaming_kind, kind_names, load_kind
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
 from tailrace.runtime.config.settings import NodeSettings, Settings
 from tailrace.sdk.kind import EVENTS
@@ -71,7 +71,10 @@ def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings, fold
         common = common.model_copy(update={"inputs": [part(Input), *common.inputs]})
     elif stray := [key for key in _keys(Input) if key in section and key not in _keys(FieldMapping)]:
         raise SettingsError(f"{where}.{stray[0]}: goes with `topic`, or inside one of `inputs`")
-    pipeline = Pipeline(name, node.prefix, common, part(FieldMapping), kind(part(kind.settings_type)))
+    with blaming_kind(common.kind, "reading its settings and schemas"):
+        pipeline = Pipeline(name, node.prefix, common, part(FieldMapping), kind(part(kind.settings_type)))
+        if missing := {EVENTS, *pipeline.kind.side_inputs()} - pipeline.schemas.keys():
+            raise SettingsError(f"The kind {common.kind!r} cannot be used: `schemas` lacks the stream {min(missing)!r}")
     _check_sources(pipeline, node, where)
     return pipeline
 

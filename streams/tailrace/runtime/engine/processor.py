@@ -25,6 +25,8 @@ from tailrace.runtime.envelopes import (
 )
 
 _KEPT_OF_OVERSIZED = 16 << 10
+UNREADABLE = "unreadable: "
+"""Begins the reason for a record on which parsing crashed."""
 _LONGEST_REASON = 1000
 _END_OF_TIME = 253_402_300_799_000
 _encode = msgspec.json.Encoder().encode
@@ -229,7 +231,7 @@ class Processor:
 
     def _reject_unread(self, record: Record, provenance: Provenance | None, error: Exception) -> None:
         """Shards may read one record under different settings, so each keeps a dead letter that only it tries again."""
-        invalid = error if isinstance(error, InvalidEvent) else InvalidEvent(None, f"unreadable: {error!r}")
+        invalid = error if isinstance(error, InvalidEvent) else InvalidEvent(None, f"{UNREADABLE}{error!r}")
         rejected_by_all = not self._sharded or (provenance is not None and provenance.rejected is not None)
         if self._shard == 0:
             self.count("rejected")

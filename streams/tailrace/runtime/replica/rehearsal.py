@@ -16,7 +16,7 @@ from tailrace.core.records import Record
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.models import new_models
-from tailrace.runtime.engine.processor import LearnerFailed, Processor, Totals
+from tailrace.runtime.engine.processor import UNREADABLE, LearnerFailed, Processor, Totals
 from tailrace.runtime.envelopes import HISTORY_HEADER, STREAM_HEADER
 from tailrace.runtime.replica.inventions import invent_event, invent_queries
 from tailrace.runtime.storage import snapshot_format
@@ -39,10 +39,12 @@ class Rehearsal:
         self.compiled: list[str] = []
         self.failure: str | None = None
         """Why it was cut short. What is left is compiled when it is first needed."""
+        self.crashed = False
+        """Whether that was anything but the orderly rejection of every event."""
         self._pipeline = pipeline
         self._node = node
         self._purpose = msgspec.json.encode(pipeline.model_settings)
-        pipeline.kind.build()  # It imports the kernels, whose sources `is_needed` goes by.
+        pipeline.require_model()  # It imports the kernels, whose sources `is_needed` goes by.
 
     def is_needed(self) -> bool:
         return not is_cached(self._purpose)
@@ -69,7 +71,10 @@ class Rehearsal:
                         break
             except Exception as error:  # Real events may suit the model better.
                 cause = error.__cause__ if isinstance(error, LearnerFailed) else error
-                self.failure = f"it cannot learn made-up events ({type(cause).__name__}: {cause})"
+                self.crashed = not isinstance(error, InvalidEvent) or error.reason.startswith(UNREADABLE)
+                what = "failed on made-up events and queries" if self.crashed else "rejected every made-up event"
+                why = cause if isinstance(cause, TailraceError) else f"{type(cause).__name__}: {cause}"
+                self.failure = f"the kind {self._pipeline.common.kind!r} {what} ({why})"
 
 
 class _Stage:

@@ -186,7 +186,8 @@ class Replica:
         epoch = writer.commit([journal.notice(Notice(self._node))])
         replayed = self._replay_to(epoch)
         if replayed and self._follower.shard is None:
-            pipeline.kind.build()  # Settings that make no model must not be journalled, or mending them needs a reset.
+            # Settings that make no model must not be journalled, or mending them needs a reset.
+            pipeline.require_model()
             first = Entry(initial_progress(self._broker, pipeline.starts), Totals(), settings=pipeline.model_settings)
             replayed = self._replay_to(writer.commit(journal.chunks(EntryId(1, epoch, 0), first)))
         shard = self._follower.shard
