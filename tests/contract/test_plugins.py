@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tailrace.kinds import usable_kinds
+from tailrace.kinds.faults import PIPELINE_ROUTES
 from tests.console.conftest import browser, page, provoked  # noqa: F401
 from tests.console.streams import card
 from tests.contract import manual
@@ -105,7 +107,7 @@ def test_a_route_takes_an_array_and_options(project):
         assert share([{"plus": 2}, {"plus": 3}], "?negate=true") == [{"total": -3}, {"total": -2}]
         assert share([]) == []
         assert share([{"plus": 2}, {"plus": 0}]) == "422 item 2 of 2: plus: nothing is divided by 0"
-        assert share([{"plus": 2}, {"plus": "x"}]).startswith("422 1.plus: Input should be a valid number")
+        assert share([{"plus": 2}, {"plus": "x"}]).startswith("422 item 2 of 2: plus: Input should be a valid number")
         assert share({"plus": "x"}).startswith("422 plus: Input should be a valid number")
         assert share([{"plus": 1}] * 4).startswith("422 body: List should have at most 3 items")
         assert share({"plus": 2}, "?negat=true") == "422 negat: Extra inputs are not permitted"
@@ -120,7 +122,34 @@ def test_a_route_takes_an_array_and_options(project):
         assert many == {"type": "array", "items": one}
 
 
-@pytest.mark.parametrize("tests", ["test_total.py", "recommender_checks.py"])
+def test_the_reserved_routes_are_the_pipelines_own(project):
+    with project.node() as node:
+        paths = node.wait_ready().http.get("/openapi.json").json()["paths"]
+    under = {path.partition("/{name}")[2]: methods for path, methods in paths.items()}
+    served = {(method.upper(), path) for path, methods in under.items() if path for method in methods}
+    of_kinds = {(route.method, route.path) for kind in usable_kinds("tailrace").values() for route in kind.routes}
+    assert served - of_kinds == PIPELINE_ROUTES
+
+
+def test_a_route_with_a_placeholder_takes_the_rest_from_the_query_string(project):
+    with project.node() as node:
+        node.wait_ready()
+
+        def part(rest):
+            answer = node.http.get(f"/v1/pipelines/own/part/{rest}").json()
+            return answer.get("total") or answer["detail"]
+
+        assert (part("2"), part("2?times=3&negate=true")) == (2, -6)
+        assert part("2?times=0") == "times: is 0"
+        assert part("2?query=3") == "query: Extra inputs are not permitted"
+        assert part("nan") == "query: Input should be a finite number"
+        assert part("2?by=ann").startswith("by: this pipeline has one model")
+        operation = node.http.get("/openapi.json").json()["paths"]["/v1/pipelines/own/part/{query}"]["get"]
+        places = {each["name"]: each["in"] for each in operation["parameters"]}
+        assert places == {"query": "path", "negate": "query", "times": "query", "by": "query"}
+
+
+@pytest.mark.parametrize("tests", ["test_total.py", "test_next_item.py", "recommender_checks.py"])
 def test_the_manuals_plug_ins_pass_their_tests(project, tests):
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", tests]
     result = subprocess.run(command, cwd=project.folder / "site", capture_output=True, text=True)
