@@ -75,6 +75,13 @@ def test_a_new_writer_fences_the_old_one(broker, topic, writer):
     assert [each.value for each in read(broker, topic, last)] == [b"before", b"after"]
 
 
+def test_a_chore_during_a_commit_changes_neither_success_nor_failure(broker, topic, writer):
+    last = writer.commit([Message(topic, b"kept", partition=0)], lambda: True)
+    assert [each.value for each in read(broker, topic, last)] == [b"kept"]
+    with closing(broker.writer(topic)), pytest.raises(CommitFailed):
+        writer.commit([Message(topic, b"fenced", partition=0)], lambda: True)
+
+
 def test_a_commit_that_fails_part_way_shows_nothing(broker, topic, writer):
     with pytest.raises(CommitFailed):
         writer.commit([Message(topic, b"half", partition=0), Message(topic, b"no such partition", partition=9)])

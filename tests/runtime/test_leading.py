@@ -48,7 +48,7 @@ def test_after_a_doubtful_commit_each_event_is_learned_once(rig, monkeypatch, we
     rig.reach(replica, 1)
     commit, doubts = EmbeddedWriter.commit, []
 
-    def doubtful(writer, messages):
+    def doubtful(writer, messages, meanwhile=None):
         if doubts or messages[0].topic != rig.pipeline.predictions_topic:
             return commit(writer, messages)
         doubts.append(went_through and commit(writer, messages))

@@ -1,10 +1,15 @@
 import random
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tailrace.core.records import Record
 from tailrace.runtime.replica.merge import Merge
+from tailrace.runtime.replica.slices import Slices
+
+OFFSETS_AS_STEPS = SimpleNamespace(read_batch=lambda records: [each.offset for each in records])
 
 
 class UnevenReader:
@@ -56,6 +61,35 @@ def test_the_order_depends_neither_on_arrival_nor_on_batches_nor_on_restarts(tim
             merge = Merge(reader)
             merge.began_after = order[-1]
     assert order == oldest_head_first(timestamps)
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=15), min_size=1, max_size=4), st.integers())
+def test_reading_ahead_changes_neither_the_order_nor_the_offsets(timestamps, seed):
+    chance, order = random.Random(seed), []
+    slices = Slices(Merge(UnevenReader(timestamps, chance)), OFFSETS_AS_STEPS)
+    while not slices.drained():
+        while chance.random() < 0.6 and slices.read_ahead(chance.randint(1, 3), 6, 100):
+            pass
+        records, steps, _ = slices.take(chance.randint(1, 5), 100, 0)
+        assert steps == [each.offset for each in records]
+        if chance.random() < 0.2:
+            slices.put_back(records[1:])
+            del records[1:]
+        order += [(each.partition, each.offset) for each in records]
+        if chance.random() < 0.3:
+            assert list(slices.offsets().values()) == [sum(n == at for at, _ in order) for n in range(len(timestamps))]
+    assert order == oldest_head_first(timestamps)
+
+
+def test_a_failure_while_reading_ahead_waits_for_its_turn():
+    reader = UnevenReader([[0] * 20], random.Random(0))
+    slices = Slices(Merge(reader), OFFSETS_AS_STEPS)
+    assert slices.read_ahead(1, 10, 100)
+    reader.poll = lambda _timeout: 1 / 0
+    assert not slices.read_ahead(1, 10, 100)
+    assert slices.take(1, 100, 0).steps == [0]
+    with pytest.raises(ZeroDivisionError):
+        slices.take(1, 100, 0)
 
 
 def test_a_partition_far_ahead_in_time_is_paused_rather_than_buffered():

@@ -45,7 +45,7 @@ def kill_at(function, call, delay):
 def lose_reply(flag):
     from tailrace.brokers.base import CommitFailed
 
-    def lose(_writer, messages):
+    def lose(_writer, messages, _meanwhile=None):
         if len(messages) > 1:
             try:
                 flag.unlink()

@@ -69,10 +69,17 @@ class Reader(ABC):
     def close(self) -> None: ...
 
 
+Chore = Callable[[], bool]
+"""Does a little work, and says whether there may be more. It raises nothing."""
+
+
 class Writer(ABC):
     @abstractmethod
-    def commit(self, messages: Sequence[Message]) -> int:
-        """Write all the messages durably, or none. Return the last one's offset, or raise `CommitFailed`."""
+    def commit(self, messages: Sequence[Message], meanwhile: Chore | None = None) -> int:
+        """Write all the messages durably, or none. Return the last one's offset, or raise `CommitFailed`.
+
+        `meanwhile` may be called, again and again, in place of waiting for the broker.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

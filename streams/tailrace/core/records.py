@@ -1,7 +1,6 @@
 """What travels through a broker."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 
 import msgspec
 
@@ -26,7 +25,7 @@ class Record(msgspec.Struct, gc=False):
 
 def size_of(records: Iterable[Record]) -> int:
     """Add up the bytes of the records' values."""
-    return sum(map(len, filter(None, map(attrgetter("value"), records))))
+    return sum([len(record.value or b"") for record in records])
 
 
 class Message(msgspec.Struct, gc=False):

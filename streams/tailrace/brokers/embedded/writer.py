@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tailrace.brokers.base import CommitFailed, Unreachable, Writer
+from tailrace.brokers.base import Chore, CommitFailed, Unreachable, Writer
 from tailrace.brokers.embedded.database import Database, StoredRecord
 from tailrace.core.records import Message, Partition
 
@@ -23,7 +23,7 @@ class EmbeddedWriter(Writer):
         with database.transaction(write=True) as sql:
             sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?)", self._claim)
 
-    def commit(self, messages: Sequence[Message]) -> int:
+    def commit(self, messages: Sequence[Message], meanwhile: Chore | None = None) -> int:
         grouped: dict[Partition, list[StoredRecord]] = defaultdict(list)
         for message in messages:
             grouped[message.topic, message.partition or 0].append((message.key, message.value, message.headers))

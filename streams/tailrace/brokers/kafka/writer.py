@@ -3,11 +3,12 @@
 import contextlib
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from confluent_kafka import KafkaException, Producer
 
-from tailrace.brokers.base import CommitFailed, Writer
+from tailrace.brokers.base import Chore, CommitFailed, Writer
 from tailrace.brokers.kafka.clients import TIMEOUT, Clients
 from tailrace.core.records import Message
 
@@ -33,7 +34,7 @@ class KafkaWriter(Writer):
             self._producer.poll(0)
             raise clients.explain(error.args[0]) from None
 
-    def commit(self, messages: Sequence[Message]) -> int:
+    def commit(self, messages: Sequence[Message], meanwhile: Chore | None = None) -> int:
         offsets: list[int] = []
         try:
             self._producer.begin_transaction()
@@ -47,7 +48,10 @@ class KafkaWriter(Writer):
                         pass
                 self._produce(message, None)
             self._produce(messages[-1], lambda _error, delivered: offsets.append(delivered.offset()))
-            self._finish()
+            if meanwhile is None:
+                self._finish()
+            else:
+                self._finish_beside(meanwhile)
         except KafkaException as failure:
             error = failure.args[0]
             if not error.fatal():
@@ -67,6 +71,13 @@ class KafkaWriter(Writer):
                 return
             except BufferError:
                 self._producer.poll(0.05)
+
+    def _finish_beside(self, chore: Chore) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            finished = pool.submit(self._finish)
+            while not finished.done() and chore():
+                pass
+            finished.result()
 
     def _finish(self) -> None:
         deadline = time.monotonic() + _COMMIT_PATIENCE

@@ -1,5 +1,6 @@
 """Turns the outputs of a batch of events into messages, encoding them together."""
 
+import io
 import math
 from collections.abc import Iterable, Sequence
 from itertools import repeat
@@ -20,6 +21,8 @@ from tailrace.sdk.outputs import Prediction
 
 Source = RecordAddress | Record
 """The input that an event came from."""
+
+_NULL = np.frombuffer(b"null", np.uint32)
 
 
 def _plain(value: object) -> object:
@@ -76,7 +79,7 @@ class OutputEncoder:
     def _predictions(self, predictions: list[dict[str, Any]], keys: list[bytes | None]) -> list[Message]:
         lines = _encode_lines(predictions)
         # JSON has no NaN, and the encoder writes null for it.
-        nulls = lines.count(b"null")
+        nulls = _nulls(lines)
         if nulls and nulls > _nones(predictions):
             _require_finite(predictions)
         return list(map(Message, repeat(self._pipeline.predictions_topic), self._split(lines), keys))
@@ -86,10 +89,18 @@ class OutputEncoder:
         return [Message(topic, value, key, partition=0) for value in self._split(_encode_lines(alerts))]
 
     def _split(self, lines: bytes) -> list[bytes]:
-        values = lines.split(b"\n")[:-1]
+        values = [line[:-1] for line in io.BytesIO(lines)]  # Twice as quick as `split`.
         if len(lines) > self._largest and max(map(len, values)) > self._largest:
             raise ValueError(f"its output is larger than {self._largest:,} bytes")
         return values
+
+
+def _nulls(lines: bytes) -> int:
+    """On a long text, comparing four bytes at a time is several times as quick as `count`."""
+    if len(lines) < 20_000:
+        return lines.count(b"null")
+    words = (np.frombuffer(lines, _NULL.dtype, (len(lines) - start) // 4, start) for start in range(4))
+    return sum(int(np.count_nonzero(each == _NULL)) for each in words)
 
 
 def _nones(predictions: list[dict[str, Any]]) -> int:

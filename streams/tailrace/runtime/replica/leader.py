@@ -3,22 +3,22 @@
 import logging
 import time
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import msgspec
 
-from tailrace.brokers.base import Broker, OutOfRange, Writer
+from tailrace.brokers.base import Broker, Chore, OutOfRange, Writer
 from tailrace.core.errors import Halt, Unavailable
-from tailrace.core.records import Message, Offsets, Record, size_of
+from tailrace.core.records import Message, Offsets
 from tailrace.core.revision import REVISION
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import Settings
-from tailrace.runtime.engine.intake import Step
 from tailrace.runtime.engine.processor import Postponed, Processor, Totals
 from tailrace.runtime.engine.report import Report
 from tailrace.runtime.replica.latency import Latency
 from tailrace.runtime.replica.merge import Merge
 from tailrace.runtime.replica.shard import Gate, Shard
+from tailrace.runtime.replica.slices import Slice, Slices
 from tailrace.runtime.replica.snapshots import Snapshots
 from tailrace.runtime.storage.journal import Entry, Journal
 from tailrace.runtime.storage.progress import (
@@ -75,7 +75,7 @@ class Leader:
         self._shard = shard
         self._gate = gate
         self._snapshots = snapshots
-        self._merge: Merge | None = None
+        self._slices: Slices | None = None
         self._last_written = 0
         self._reading: set[str] = set()
         self._mirrored: Offsets = {}
@@ -101,11 +101,10 @@ class Leader:
 
     def turn(self) -> bool:
         """Commit one batch, if there is input. Return whether all is well: progress, or nothing to do."""
-        merge, batch, self.problem = self._open_input(), _Batch(), None
-        while self._has_room(batch) and (records := self._read(merge, batch)):  # 1. Read a slice.
-            steps = self.processor.intake.read_batch(records)  # 2. Validate it.
-            self._learn(merge, records, steps, batch)  # 3. Learn it.
-        self._commit_batch(merge.offsets(), batch)  # 4. Commit.
+        slices, batch, self.problem = self._open_input(), _Batch(), None
+        while self._has_room(batch) and (found := self._read(slices, batch)).records:  # 1. Read, and 2. validate.
+            self._learn(slices, found, batch)  # 3. Learn.
+        self._commit_batch(slices, batch)  # 4. Commit.
         if self._snapshots.due(self._shard):
             self.snapshot()  # 5. Snapshot.
         self._mirror()
@@ -115,7 +114,7 @@ class Leader:
                 f"because {self.processor.last_rejection}. Correct the mapping or the producer, restart, and run "
                 f"`tailrace redrive {self._pipeline.name}`."
             )
-        return bool(batch.timestamps) or merge.drained()
+        return bool(batch.timestamps) or slices.drained()
 
     def _rejects_too_much(self) -> bool:
         return self.processor.rejected_in_a_row >= self._pipeline.common.halt.dead_letters
@@ -125,34 +124,35 @@ class Leader:
         within = len(batch.timestamps) < limits.events and batch.size < limits.bytes and batch.seconds <= limits.time
         return within and self.problem is None and not self._rejects_too_much()
 
-    def _read(self, merge: Merge, batch: _Batch) -> list[Record]:
+    def _read(self, slices: Slices, batch: _Batch) -> Slice:
         """Take as many records as can be learned before queries get their turn. Only a batch's first are awaited."""
         most = min(self._gate.slice, self._limits.events - len(batch.timestamps))
         try:
-            return merge.take(most, self._limits.bytes - batch.size, 0 if batch.timestamps else _IDLE_SECONDS)
+            return slices.take(most, self._limits.bytes - batch.size, 0 if batch.timestamps else _IDLE_SECONDS)
         except OutOfRange as error:
             self._close_input()
             self._open_input()  # It halts if the topic is a new one, or the input has expired.
             refuse_lost_end(self._broker, self._pipeline, self._shard.progress, error.partition)
             raise Unavailable(f"Reading again, because {error}") from None
 
-    def _learn(self, merge: Merge, records: list[Record], steps: list[Step[Any] | None], batch: _Batch) -> None:
+    def _learn(self, slices: Slices, found: Slice, batch: _Batch) -> None:
+        records, steps, size = found
         with self._gate.exclusive():
             began = time.perf_counter()
             try:
                 self.processor.process(records, steps)
             except Postponed as postponed:
                 done = records.index(postponed.record)
-                merge.put_back(records[done:])
+                slices.put_back(records[done:])
                 records, self.problem = records[:done], str(postponed)
         seconds = time.perf_counter() - began
         self._gate.pace(len(records), seconds)
         batch.timestamps += [record.timestamp for record in records]
-        batch.size += size_of(records)
+        batch.size += size
         batch.seconds += seconds
 
-    def _commit_batch(self, offsets: Offsets, batch: _Batch) -> None:
-        shard = self._shard
+    def _commit_batch(self, slices: Slices, batch: _Batch) -> None:
+        shard, offsets, limits = self._shard, slices.offsets(), self._limits
         if self.processor.steps:
             shard.replay_seconds += max(batch.seconds, 1e-6)
             shard.stale_report = True
@@ -170,14 +170,17 @@ class Leader:
             steps, messages = self.processor.drain()
             self._unjournalled = bool(steps)
             encoded = msgspec.msgpack.encode(steps) if steps else b""
-            self._commit(Entry(progress, _copy(self.processor.totals), encoded), messages)
+            # Under a backlog, the wait for the broker is spent on the next batch's first two steps.
+            read_ahead = partial(slices.read_ahead, self._gate.slice, limits.events, limits.bytes)
+            entry = Entry(progress, _copy(self.processor.totals), encoded)
+            self._commit(entry, messages, None if self._has_room(batch) else read_ahead)
             self._latency.observe(batch.timestamps)
 
-    def _commit(self, entry: Entry, messages: Sequence[Message] = ()) -> None:
+    def _commit(self, entry: Entry, messages: Sequence[Message] = (), meanwhile: Chore | None = None) -> None:
         shard = self._shard
         entry_id = shard.entry_id.next()
         entry.report = shard.report or Report()
-        last = self._writer.commit([*messages, *self._journal.chunks(entry_id, entry)])
+        last = self._writer.commit([*messages, *self._journal.chunks(entry_id, entry)], meanwhile)
         shard.entry_id, shard.end, shard.progress, shard.totals = entry_id, last + 1, entry.progress, entry.totals
         self._unjournalled, self._last_written = False, last
 
@@ -188,18 +191,18 @@ class Leader:
             self._commit(Entry(shard.progress, shard.totals, digest=fingerprint, revision=REVISION))
             self._snapshots.tidy(shard)
 
-    def _open_input(self) -> Merge:
+    def _open_input(self) -> Slices:
         """Open the input, or open it again if topics or partitions have come or gone."""
-        if self._merge is not None and time.monotonic() < self._next_check:
-            return self._merge
+        if self._slices is not None and time.monotonic() < self._next_check:
+            return self._slices
         shard, pipeline = self._shard, self._pipeline
         # An idle leader makes no commit that could fail. One offset after its last record is its own marker.
         if self._journal.end() > self._last_written + 2:
             raise Unavailable("Another writer, such as a reset, has taken the journal over")
         progress, present = updated_progress(self._broker, pipeline, shard.progress)
         self._next_check = time.monotonic() + _TOPIC_CHECK_SECONDS
-        if self._merge is not None and progress == shard.progress and present == self._reading:
-            return self._merge
+        if self._slices is not None and progress == shard.progress and present == self._reading:
+            return self._slices
         self._close_input()
         read = {topic: progress[topic] for topic in present}
         require_in_range(self._broker, pipeline, read)
@@ -211,13 +214,14 @@ class Leader:
             else:
                 log.warning("The topic %s has been deleted; the pipeline will halt if it is made again", topic)
         self._reading = present
-        self._merge = Merge(self._broker.reader(offsets_of(read), self.processor.intake.topics_with_headers()))
-        return self._merge
+        intake = self.processor.intake
+        self._slices = Slices(Merge(self._broker.reader(offsets_of(read), intake.topics_with_headers())), intake)
+        return self._slices
 
     def _close_input(self) -> None:
-        if self._merge is not None:
-            self._merge.close()
-        self._merge = None
+        if self._slices is not None:
+            self._slices.close()
+        self._slices = None
 
     def _mirror(self) -> None:
         if time.monotonic() >= self._next_mirror:

@@ -31,7 +31,9 @@ function routeCard(api, { method, path, summary, command, params }, example) {
 
 function ask(api, method, path, values) {
   const filled = path.slice(1).replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(values[name]));
-  return api[method.toLowerCase()](filled, path.includes("{") ? {} : values);
+  const rest = Object.fromEntries(Object.entries(values).filter(([name]) => !path.includes(`{${name}}`)));
+  if (method === "GET" || !path.includes("{")) return api[method.toLowerCase()](filled, rest);
+  return api[method.toLowerCase()](filled, {}, rest);
 }
 
 function jsonEditor(example) {
