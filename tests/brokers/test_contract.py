@@ -116,10 +116,11 @@ def test_a_paused_partition_loses_nothing(broker, topic, writer):
 
 
 def test_offsets_are_found_by_time(broker, topic, writer):
-    write(writer, topic, b"old")
+    older, partition = write(writer, topic, b"old"), (topic, 0)
+    wait_for(lambda: broker.ends([partition])[partition] > older)  # Kafka's commit marker has a time too.
     time.sleep(0.01)
     between = round(time.time() * 1000) - 1
-    newer, partition = write(writer, topic, b"new"), (topic, 0)
+    newer = write(writer, topic, b"new")
     wait_for(lambda: broker.ends([partition])[partition] > newer)
     assert broker.offsets_at([partition], -5) == {partition: 0}
     assert broker.offsets_at([partition], between) == {partition: newer}

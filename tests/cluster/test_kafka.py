@@ -92,7 +92,8 @@ def test_a_recreated_topic_halts_that_pipeline_alone(kafka, node):
     kafka.admin.delete_topics([topic])[topic].result()
     wait_for(lambda: topic not in kafka.admin.list_topics(timeout=5).topics)
     kafka.create(topic)
-    kafka.produce({"topic": topic, "value": click(number)} for number in range(5))
+    # It is as long as the old one, so only its id gives it away. More would be read until the next check.
+    kafka.produce([{"topic": topic, "value": click(1)}])
     assert "deleted and made again" in halt_of(node, "recreated")
     assert node.status("recreated")["events"] == 1
     assert [node.http.get(path).status_code for path in ("/healthz", "/readyz")] == [503, 200]
