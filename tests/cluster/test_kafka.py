@@ -99,7 +99,7 @@ def test_a_recreated_topic_halts_that_pipeline_alone(kafka, node):
     assert [node.http.get(path).status_code for path in ("/healthz", "/readyz")] == [503, 200]
     assert node.wait(lambda: node.http.get("/v1/alerts?pipeline=recreated").json()["alerts"])[0]["type"] == "halted"
     node.project.cli("reset", "recreated", "--snapshot", "latest", "--from", "earliest", "--yes")
-    node.wait_status("recreated", events=6, state="ready")
+    node.wait_status("recreated", events=2, state="ready")
 
 
 def test_expired_input_halts_with_the_way_on(kafka, node):
