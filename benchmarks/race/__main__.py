@@ -119,9 +119,9 @@ class Race:
 
     def linear_latency(self) -> None:
         topic, count = self._track.fill(self._timings), len(self._timings)
-        rate = median(self._track.tailrace(LINEAR | {"topic": topic}, count) for _ in range(ROUNDS)) / 2
+        capacity = median(self._track.tailrace(LINEAR | {"topic": topic}, count) for _ in range(ROUNDS))
         queries = [("/v1/pipelines/p/predict", event) for event in self._timings[:1000]]
-        for _ in range(ROUNDS):
+        for rate in [capacity / 2, capacity / 4] * ROUNDS:
             waits = under_load(self._track, LINEAR, self._timings, rate, queries)
             print(f"linear at {rate:,.0f} events a second, in ms:", waits, flush=True)
 
