@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 
 SLOW_PLACES = (
     "tests/cluster/",
+    "tests/contract/test_plugins.py",
     "tests/crash/",
     "tests/deploy/",
     "tests/jobs/",
