@@ -13,9 +13,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 from benchmarks.faults.checker import INJECT, Topics, corrupt_newest_snapshot, differences
@@ -33,10 +34,10 @@ PARTITIONS = 4
 _BATCHES = 240
 
 
-def loop_steps(on_kafka: bool, batch: int) -> dict[str, tuple[str, int]]:
+def loop_steps(on_kafka: bool) -> dict[str, tuple[str, int]]:
     """Name a function at each step of the loop, and which call of it to die after."""
     runtime = "tailrace.runtime"
-    writing = ("kafka.writer.KafkaWriter._produce", 3 * batch) if on_kafka else ("embedded.writer._append", 6)
+    writing = ("kafka.writer.KafkaWriter._produce", 2) if on_kafka else ("embedded.writer._append", 6)
     return {
         "validating": (f"{runtime}.engine.intake.Intake.read_batch", 3),
         "reading": (f"{runtime}.replica.merge.Merge._fill", 1),
@@ -44,7 +45,7 @@ def loop_steps(on_kafka: bool, batch: int) -> dict[str, tuple[str, int]]:
         "committing": (f"tailrace.brokers.{writing[0]}", writing[1]),
         "writing a snapshot": (f"{runtime}.storage.snapshot_format.write", 1),
         "after a snapshot": (f"{runtime}.storage.store.Store.save", 1),
-        "after a commit": (f"{runtime}.replica.leader.Leader._commit_batch", 3),
+        "after a commit": (f"{runtime}.replica.leader.Leader._commit", 3),
         "replaying": (f"{runtime}.replica.follower.Follower._apply", 1),
         "taking the lead": (f"{runtime}.replica.leader.Leader.begin", 1),
     }
@@ -59,7 +60,7 @@ def drill(
     with unbroken.node() as node:
         reference = _finish(node)
     chance = random.Random(len(events))
-    steps = list(loop_steps(kafka is not None, batch).values()) if every_step else []
+    steps = list(loop_steps(kafka is not None).values()) if every_step else []
     plans = [{"function": function, "call": call, "delay": 0} for function, call in steps]
     # Spread over the stream, each at a random moment of the batches after a commit.
     stride = (_BATCHES * 3 // 4 - 4 * len(steps)) // kills
@@ -72,7 +73,9 @@ def drill(
     try:
         for plan in plans:
             node.env = INJECT | {"KILL_AT": json.dumps(plan)}
-            if node.start().process.wait(120) != -signal.SIGKILL:
+            with suppress(TimeoutExpired):
+                node.start().process.wait(120)
+            if node.process.poll() != -signal.SIGKILL:
                 raise RuntimeError(f"The node was not killed at {plan}:\n{node.log()}")
         left = json.loads(broken.cli("status", "--json").stdout)["pipelines"][0]["lag"]
         corrupt_newest_snapshot(broken.folder / ".tailrace")

@@ -31,8 +31,11 @@ def kill_at(function, call, delay):
     calls = itertools.count(1)
 
     def count(*arguments):
+        producing = function.endswith("_produce")
+        if producing and len(arguments[0]._producer) < 2:
+            return  # Only a transaction that holds outputs counts.
         if next(calls) == call:
-            if function.endswith("_produce"):
+            if producing:
                 arguments[0]._producer.flush()  # So that the log holds records of the open transaction.
             killer = threading.Timer(delay, os.killpg, (0, signal.SIGKILL))
             killer.start()
