@@ -32,6 +32,7 @@ Events = Sequence[tuple[str, dict[str, Any]]]
 
 PARTITIONS = 4
 _BATCHES = 240
+_COMMIT = "tailrace.runtime.replica.leader.Leader._commit"
 
 
 def loop_steps(on_kafka: bool) -> dict[str, tuple[str, int]]:
@@ -45,7 +46,7 @@ def loop_steps(on_kafka: bool) -> dict[str, tuple[str, int]]:
         "committing": (f"tailrace.brokers.{writing[0]}", writing[1]),
         "writing a snapshot": (f"{runtime}.storage.snapshot_format.write", 1),
         "after a snapshot": (f"{runtime}.storage.store.Store.save", 1),
-        "after a commit": (f"{runtime}.replica.leader.Leader._commit", 3),
+        "after a commit": (_COMMIT, 3),
         "replaying": (f"{runtime}.replica.follower.Follower._apply", 1),
         "taking the lead": (f"{runtime}.replica.leader.Leader.begin", 1),
     }
@@ -64,9 +65,8 @@ def drill(
     plans = [{"function": function, "call": call, "delay": 0} for function, call in steps]
     # Spread over the stream, each at a random moment of the batches after a commit.
     stride = (_BATCHES * 3 // 4 - 4 * len(steps)) // kills
-    commit = "tailrace.runtime.replica.leader.Leader._commit"
     plans += [
-        {"function": commit, "call": chance.randint(stride * 2 // 3, stride), "delay": chance.uniform(0.0001, 0.006)}
+        {"function": _COMMIT, "call": chance.randint(stride * 2 // 3, stride), "delay": chance.uniform(0.0001, 0.006)}
         for _ in range(kills)
     ]
     node = broken.node()
