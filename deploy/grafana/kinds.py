@@ -84,8 +84,10 @@ def predict() -> Dashboard:
 
 def words() -> Dashboard:
     figures = [
+        _alerts("Emerging stories", "Stories reported in the time shown.", "emerging"),
         _alerts("Changes of meaning", "Words reported in the time shown.", "semantic_change"),
         _held("words", "Words in the vocabulary."),
+        _held("phrases", "Phrases learned from the stream."),
         _held("periods", "Closed periods that can be queried."),
         _held("open_periods", "Periods that still take documents."),
     ]
@@ -98,7 +100,9 @@ def words() -> Dashboard:
         ),
         _counts("Evictions", "Words dropped from a full vocabulary, a second.", "evicted_words"),
     ]
-    return _kind_board("words", "The vocabulary, its periods, and changes of meaning.", [figures, charts])
+    return _kind_board(
+        "words", "Emerging stories, changes of meaning, the vocabulary and its periods.", [figures, charts]
+    )
 
 
 def experts() -> Dashboard:

@@ -17,7 +17,7 @@ def test_english_names_the_stop_words():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("detector", "meanshift"), ("series", "score"), ("period", "Year"), ("period", 0), ("stop_words", "german")],
+    [("detector", "meanshift"), ("series", "score"), ("period", "Year"), ("period", 0), ("stop_words", "klingon")],
 )
 def test_an_unknown_choice_is_refused(name, value):
     with pytest.raises(ValueError, match=f"{name} must be .*, not {value!r}"):

@@ -97,20 +97,21 @@ def test_the_template_and_the_learner_have_the_kinds_defaults():
     defaults = KIND.settings_type()
     assert KIND.settings_type(**yaml.safe_load(KIND.template)) == defaults
     for name, parameter in inspect.signature(WordTracker).parameters.items():
-        assert getattr(defaults, name) == ([] if name == "stop_words" else parameter.default)
+        assert getattr(defaults, name) == ([] if name in ("stop_words", "language") else parameter.default)
 
 
 def test_the_crash_case_spans_closes_alerts_and_evictions():
     feed = Feed(CASES[0].settings)
     feed.send(*CASES[0].streams())
     assert len(feed.predictions) == 7
-    assert [alert["subject"] for alert in feed.alerts] == ["mouse", "#chips"]
+    assert [alert["subject"] for alert in feed.alerts] == ["mouse", "#chips", "solar eclipse"]
+    feed.command("erase", id="post-1990")
     assert all(feed.models.select(None).counts().values())
 
 
 def test_the_demo_alerts_within_half_a_minute():
     feed, posts = Feed(SCENE.settings), SCENE.events()
     feed.send(*itertools.islice(posts, SCENE.warm_up + 30 * SCENE.per_second))
-    assert [alert["subject"] for alert in feed.alerts] == ["cloud"]
+    assert [alert["subject"] for alert in feed.alerts] == ["solar eclipse", "cloud"]
     feed.send(*itertools.islice(posts, 60 * SCENE.per_second))
-    assert [alert["subject"] for alert in feed.alerts] == ["cloud", "cookie", "stream"]
+    assert [alert["subject"] for alert in feed.alerts][1:] == ["cloud", "cookie", "stream"]

@@ -1,4 +1,4 @@
-"""The kind `words`: see words change their meaning in a stream of text."""
+"""The kind `words`: see what is new in a stream of text, and which words change their meaning."""
 
 from tailrace.kinds.words.kind import Words
 

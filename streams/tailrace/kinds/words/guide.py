@@ -18,10 +18,10 @@ _LONG_WORD = re.compile(r"[^\W\d_]{5,40}")
 
 
 class WordsGuide(Guide):
-    purpose = "Follows the meaning of words"
+    purpose = "Finds emerging stories and changes of meaning"
     pipeline = "news"
     console = Path(__file__).with_name("console")
-    findings: ClassVar = {"changes": {"n": 20}}
+    findings: ClassVar = {"emerging": {"n": 20, "sort": "score"}, "changes": {"n": 100}}
 
     def revise(self, proposal: Proposal, times: Sequence[int]) -> None:
         gaps = [later - earlier for earlier, later in pairwise(sorted(set(times)))]

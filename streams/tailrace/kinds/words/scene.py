@@ -1,4 +1,4 @@
-"""Generated posts in which, every few weeks, one word moves to another subject."""
+"""Generated posts in which, every few weeks, a story breaks and one word moves to another subject."""
 
 import itertools
 import random
@@ -20,11 +20,13 @@ _WANDERERS = {
     "mouse": ("outdoors", "computing"),
     "bench": ("outdoors", "football"),
 }
+_STORIES = ["solar eclipse", "rail strike", "volcanic ash", "royal wedding", "power cut", "heat wave", "moon landing"]
 _FILLERS = "the a of and in with on for my this"
 _FIRST_MONDAY = 946_857_600  # 2000-01-03
 _WEEK = 604_800
 _POSTS_A_WEEK = 400
 _WEEKS_BETWEEN_MOVES = 3
+_WEEKS_BETWEEN_STORIES = 10
 # At the demo's pace this is reached after some hours, and keeps every post in the past.
 _LAST_WEEK = 1300
 
@@ -44,15 +46,21 @@ def _posts() -> Iterator[Fields]:
         words = rng.sample(_SUBJECTS[subject].split(), 7) + rng.sample(_FILLERS.split(), 3)
         words += [word for word in _WANDERERS if _subject_of(word, week) == subject and rng.random() < 0.3]
         rng.shuffle(words)
-        yield {"text": " ".join(words), "time": _FIRST_MONDAY + week * _WEEK + within * _WEEK // _POSTS_A_WEEK}
+        if week % _WEEKS_BETWEEN_STORIES == 2 and within % 14 == 0:
+            words.insert(within % len(words), _STORIES[week // _WEEKS_BETWEEN_STORIES % len(_STORIES)])
+        yield {
+            "id": f"post-{number}",
+            "text": " ".join(words),
+            "time": _FIRST_MONDAY + week * _WEEK + within * _WEEK // _POSTS_A_WEEK,
+        }
 
 
 SCENE = Scene(
     pipeline="posts",
     settings={"kind": "words", "period": "week"},
-    about='Short posts, a week of them every ten seconds. "cloud" moves from the outdoors to computing; others follow.',
+    about='Short posts, a week of them every ten seconds. An eclipse makes news, and "cloud" moves to computing.',
     events=_posts,
     warm_up=2 * _POSTS_A_WEEK + 100,
     per_second=40,
-    requests=[Request("/changes?n=3"), Request("/neighbours?word=cloud&n=5"), Request("/series?word=cloud")],
+    requests=[Request("/emerging?n=1"), Request("/changes?n=3"), Request("/neighbours?word=cloud&n=5")],
 )

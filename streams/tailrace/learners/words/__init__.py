@@ -1,7 +1,20 @@
-"""Temporal random indexing, and detectors of words that change their meaning."""
+"""Temporal random indexing, and detectors of terms that surge or change their meaning."""
 
-from tailrace.learners.words.results import Change, Neighbour, Neighbourhood, Point, Report
-from tailrace.learners.words.tokens import ENGLISH_STOP_WORDS, tokenize
+from tailrace.learners.words.function_words import ENGLISH_STOP_WORDS
+from tailrace.learners.words.results import Change, Contexts, Excerpt, Neighbour, Neighbourhood, Point, Report, Story
+from tailrace.learners.words.tokens import tokenize
 from tailrace.learners.words.tracker import WordTracker
 
-__all__ = ["ENGLISH_STOP_WORDS", "Change", "Neighbour", "Neighbourhood", "Point", "Report", "WordTracker", "tokenize"]
+__all__ = [
+    "ENGLISH_STOP_WORDS",
+    "Change",
+    "Contexts",
+    "Excerpt",
+    "Neighbour",
+    "Neighbourhood",
+    "Point",
+    "Report",
+    "Story",
+    "WordTracker",
+    "tokenize",
+]

@@ -29,10 +29,8 @@ class CopyFilter:
         """Turn the copied tokens of a document into gaps, and return how many they are."""
         self._documents_seen += 1
         self._tokens_seen += len(ids)
-        if 32 * self._documents_seen > len(self._documents) < _MOST_SLOTS:
-            self._documents = _widened(self._documents, 32 * self._documents_seen)
-        if 4 * self._tokens_seen > len(self._shingles) < _MOST_SLOTS:
-            self._shingles = _widened(self._shingles, 4 * self._tokens_seen)
+        self._documents = widened(self._documents, 32 * self._documents_seen)
+        self._shingles = widened(self._shingles, 4 * self._tokens_seen)
         return _blank_copies(ids, hashes, self._documents, self._shingles)
 
     def state(self) -> State:
@@ -43,7 +41,10 @@ class CopyFilter:
         self._documents_seen, self._tokens_seen = state["seen"]
 
 
-def _widened(table: Hashes, slots: int) -> Hashes:
+def widened(table: Hashes, slots: int) -> Hashes:
+    """Return a table of hashes with so many slots, up to a cap. A hash's low bits are its slot."""
+    if not slots > len(table) < _MOST_SLOTS:
+        return table
     wider = np.zeros(min(_MOST_SLOTS, 1 << slots.bit_length()), np.uint64)
     held = table[table != 0]
     wider[held % np.uint64(len(wider))] = held

@@ -4,6 +4,7 @@ from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tailrace.core.kernels import kernel
 from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
@@ -13,6 +14,12 @@ Detector = Literal["calibrated", "mean-shift", "valley", "variance"]
 SeriesName = Literal["frequency", "pointwise", "cumulative"]
 
 _MOST_STUDIED = 200
+_FEWEST_TESTS = 1000
+"""A thin period has few words to test, which is no reason to believe weaker evidence."""
+_FEW_DOCUMENTS = 10
+_RISE_BY_CHANCE, _MOST_SUPPORT = 2, 3
+_ROUNDS_IN_A_STUDY, _ROUNDS_TO_CONFIRM = 10, 100
+_BEYOND_DOUBT = 2
 _NOISE_FLOOR = 0.0005
 _USUAL_SKEW = 0.7
 _COMMONEST = 20
@@ -29,32 +36,52 @@ class Verdicts(NamedTuple):
 
 
 def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: float) -> Verdicts:
-    """Flag the words whose contexts moved further than chance, and than the language as a whole, would take them."""
+    """Flag the words whose contexts moved further than chance, and than the language as a whole, would take them.
+
+    Only that decides an alert. The ranking also allows for what else is known: a few documents often mislead, and a
+    word that gains a sense tends to gain uses.
+    """
     observed, chance = evidence.glance(words)
     effects, noise = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
     drift = _typical(effects, evidence.counts[words])
-
-    # A study goes where it may pay: to high scores, and the more so if the glance left much unread.
-    promise = (effects - drift) / (noise + _NOISE_FLOOR) * evidence.unread(words) ** 0.75
-    leaders = np.argsort(-promise, kind="stable")[:_MOST_STUDIED]
-    leaders = leaders[promise[leaders] > 1]
-    observed, chance = evidence.study(words[leaders])
-    effects[leaders], noise[leaders] = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
     effects -= drift
+    scores = _as_normal(effects / (noise + _NOISE_FLOOR), np.full_like(effects, _USUAL_SKEW))
+    documents = evidence.documents(words).astype(np.float32)
+    trust = np.sqrt(documents / (documents + _FEW_DOCUMENTS))
+    rise = evidence.rise(words)
+    usual_rise = np.maximum(1, _typical(np.abs(rise), evidence.counts[words]) / NormalDist().inv_cdf(0.75))
+    support = np.clip(rise / usual_rise - _RISE_BY_CHANCE, 0, _MOST_SUPPORT)
 
-    skews = np.full_like(effects, _USUAL_SKEW)
-    standard = (chance - chance.mean(axis=1, keepdims=True)) / (chance.std(axis=1, keepdims=True) + 1e-9)
-    # A small sample understates skew, so the estimate is raised by its standard error.
-    skews[leaders] = np.maximum((standard**3).mean(axis=1), 0) + (6 / chance.shape[1]) ** 0.5
-    scores = _as_normal(effects / (noise + _NOISE_FLOOR), skews)
-    bar = -NormalDist().inv_cdf(false_alarms / max(1, len(words)))
+    def study(chosen: NDArray[np.intp], rounds: int) -> NDArray[np.intp]:
+        """Score these words anew, and return those that are past the bar."""
+        observed, chance = evidence.study(words[chosen], rounds)
+        effects[chosen] = observed - chance.mean(axis=1) - drift[chosen]
+        scores[chosen] = _as_normal(effects[chosen] / (chance.std(axis=1, ddof=1) + _NOISE_FLOOR), _skews(chance))
+        return chosen.compress((scores[chosen] > bar) & (effects[chosen] > min_effect))
+
+    bar = -NormalDist().inv_cdf(false_alarms / max(_FEWEST_TESTS, len(words)))
+    # A study goes where it may pay: to high scores, and the more so if the glance left much unread.
+    promise = (effects / (noise + _NOISE_FLOOR) * evidence.unread(words) ** 0.75 + support) * trust
+    leaders = np.argsort(-promise, kind="stable")[:_MOST_STUDIED]
+    suspects = study(leaders[promise[leaders] > 1], _ROUNDS_IN_A_STUDY)
+    # Two or three documents that are alike give chance a long tail, which only many deals show.
+    doubtful = suspects[scores[suspects] < bar + _BEYOND_DOUBT]
     changed = np.zeros(len(words), np.bool_)
-    changed[leaders] = ((scores > bar) & (effects > min_effect))[leaders]
-    return Verdicts(words, scores, np.clip(effects, 0, 1), changed)
+    changed[suspects], changed[doubtful] = True, False
+    if len(doubtful):
+        changed[study(doubtful, _ROUNDS_TO_CONFIRM)] = True
+    return Verdicts(words, (scores + support) * trust, np.clip(effects, 0, 1), changed)
+
+
+def _skews(chance: Floats) -> Floats:
+    """A small sample understates skew, so the estimate is raised by its standard error."""
+    standard = (chance - chance.mean(axis=1, keepdims=True)) / (chance.std(axis=1, keepdims=True) + 1e-9)
+    skews: Floats = np.maximum((standard**3).mean(axis=1), 0) + (6 / chance.shape[1]) ** 0.5
+    return skews
 
 
 def _typical(effects: Floats, counts: Counts) -> Floats:
-    """Return the median effect among words of like frequency: a change of genre moves the commonest words most."""
+    """Return the median among words of like frequency: a change of genre moves the commonest words most."""
     typical = np.zeros_like(effects)
     if len(effects) >= 2 * _COMMONEST:
         by_count = np.argsort(-counts, kind="stable")

@@ -4,13 +4,14 @@ import numpy as np
 
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask
+from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask, Roles
 from tailrace.learners.words.copies import CopyFilter
 from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
-from tailrace.learners.words.sample import Sample
+from tailrace.learners.words.sample import Sample, count_runs
 from tailrace.learners.words.vectors import VectorTable, cosines
 
 _NEVER = -(1 << 62)
+_RUNS_FOR_A_RATE = 10
 
 
 class History:
@@ -43,10 +44,18 @@ class History:
         while sum(sample.size for sample in self.samples) > 2 * self.sample_tokens:
             del self.samples[0]
 
-    def learn_late(self, ids: Ids, hashes: Hashes) -> None:
-        """Add a document to the last period's sample, as evidence of earlier use. What was published stands."""
-        if self._copies.blank_copies(ids, hashes) < len(ids):
-            self.samples[-1].offer(ids)
+    def is_new_to_last_period(self, ids: Ids, hashes: Hashes) -> bool:
+        """Blank what a late document copies, and say whether anything is left."""
+        return self._copies.blank_copies(ids, hashes) < len(ids)
+
+    def rate_of(self, words: Ids, roles: Roles) -> float:
+        """Estimate how often the samples have these words in a row, for each token."""
+        runs = read = 0
+        for sample in reversed(self.samples):
+            if runs < _RUNS_FOR_A_RATE:
+                more, tokens = count_runs(sample.tokens, words, roles, _RUNS_FOR_A_RATE - runs)
+                runs, read = runs + more, read + tokens
+        return (runs + 0.5) / max(read, 1)
 
     def periods_since_change(self, words: int) -> Ids:
         """Say for each id with how many of the last periods it may be compared."""

@@ -13,7 +13,14 @@ from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
 from tailrace.learners.words.copies import CopyFilter
 from tailrace.learners.words.results import Change
 from tailrace.learners.words.sample import Sample
-from tailrace.learners.words.vectors import VectorTable, centred_cosines, count_words, index_document, unit
+from tailrace.learners.words.vectors import (
+    VectorTable,
+    centred_cosines,
+    count_words,
+    index_document,
+    phrases_among,
+    unit,
+)
 from tailrace.learners.words.vocabulary import Vocabulary
 
 USES_FOR_A_VECTOR = 5
@@ -35,13 +42,11 @@ class Space(NamedTuple):
         vectors[found] = self.vectors[self.rows[places]]
         return vectors
 
-    def nearest(self, word: int, n: int) -> list[tuple[int, float]]:
+    def similarities(self, word: int) -> Floats:
+        """Compare each of `ids` with a word."""
         centre, vector = unit(self.centre), unit(self.of(np.array([word], np.int32))[0])
         query = unit(vector - (vector * centre).sum() * centre)
-        similarities = centred_cosines(self.vectors, self.rows, query, centre)
-        candidates = np.flatnonzero((similarities > 0) & (self.ids != word))
-        best = candidates[np.argsort(-similarities[candidates], kind="stable")[:n]]
-        return list(zip(self.ids[best].tolist(), np.minimum(similarities[best], 1).tolist(), strict=True))
+        return np.minimum(centred_cosines(self.vectors, self.rows, query, centre), 1)
 
 
 def locate(ascending: Ids, ids: Ids) -> tuple[Mask, NDArray[np.intp]]:
@@ -63,20 +68,26 @@ class OpenPeriod:
         self.copies = CopyFilter()
         self.sample = sample
 
-    def learn(self, ids: Ids, vocabulary: Vocabulary, window: int) -> int:
-        """Count all of a document, and learn the contexts in what is no copy. Return how many tokens were copies."""
+    def admit(self, ids: Ids, vocabulary: Vocabulary) -> int:
+        """Count all of a document's words, then blank those that are copies, and return how many they are."""
         self.documents += 1
         self.tokens += len(ids)
+        self.count_terms(ids, vocabulary)
+        return self.copies.blank_copies(ids, vocabulary.hashes)
+
+    def count_terms(self, ids: Ids, vocabulary: Vocabulary) -> None:
         if len(vocabulary.words) > len(self.counts):
             self.counts = with_rows(self.counts, len(vocabulary.words))
         count_words(ids, self.counts, vocabulary.uses)
         self.table.claim_rows(ids, len(vocabulary.words))
-        copied = self.copies.blank_copies(ids, vocabulary.hashes)
-        if copied < len(ids):
-            rows, vectors = self.table.row_of, self.table.vectors
-            index_document(ids, rows, vocabulary.hashes, self.counts, self.tokens, window, vectors, self.centre)
-            self.sample.offer(ids)
-        return copied
+
+    def learn(self, ids: Ids, terms: Ids, vocabulary: Vocabulary, window: int) -> None:
+        """Learn the contexts of the words `ids` that were admitted, and of the phrases that `terms` has among them."""
+        phrases = phrases_among(terms, vocabulary.roles)
+        if len(terms) > len(ids):
+            self.count_terms(phrases[:, 0].copy(), vocabulary)
+        rows, vectors = self.table.row_of, self.table.vectors
+        index_document(ids, phrases, rows, vocabulary.hashes, self.counts, self.tokens, window, vectors, self.centre)
 
     def count(self, word: int) -> int:
         return int(self.counts[word]) if word < len(self.counts) else 0
@@ -142,6 +153,9 @@ class ClosedPeriod:
         if not kept.all():
             self.vector_ids, self.vectors = self.vector_ids[kept], self.vectors[kept]
 
+    def erase(self, document_id: str) -> None:
+        self.changes = [_without(change, document_id) for change in self.changes]
+
     def state(self) -> State:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         return {**plain, "changes": msgspec.to_builtins(self.changes)}
@@ -150,3 +164,11 @@ class ClosedPeriod:
     def restored(cls, state: State) -> Self:
         changes: State = {"changes": msgspec.convert(state["changes"], list[Change])}
         return cls(**state | changes)
+
+
+def _without(change: Change, document_id: str) -> Change:
+    kept = [example for example in change.examples if example.id != document_id]
+    if len(kept) == len(change.examples):
+        return change
+    example = change.example if any(each.text == change.example for each in kept) else ""
+    return msgspec.structs.replace(change, examples=kept, example=example)

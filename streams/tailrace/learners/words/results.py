@@ -3,12 +3,50 @@
 import msgspec
 
 
+class Excerpt(msgspec.Struct, frozen=True):
+    """A short document, or a sentence of a long one, exactly as it was written."""
+
+    id: str | None
+    text: str
+    time: int
+    """In Unix milliseconds."""
+    period: str
+
+
+class Story(msgspec.Struct, frozen=True):
+    """Terms that surge in the same documents."""
+
+    term: str
+    """The most telling of `terms`."""
+    terms: list[str]
+    period: str
+    time: int
+    """That of the document which raised it, in Unix milliseconds."""
+    count: int
+    """Independent documents, in the period or in the last two."""
+    expected: float
+    score: float
+    """Minus the decimal logarithm of the chance of so many."""
+    examples: list[Excerpt]
+
+
+class Contexts(msgspec.Struct, frozen=True):
+    """How a term's use in one period differs from its use before, beyond chance."""
+
+    word: str
+    period: str
+    gained: list[str]
+    lost: list[str]
+    before: list[Excerpt]
+    after: list[Excerpt]
+
+
 class Change(msgspec.Struct, frozen=True):
     """How a word's use in one period differs from its use before."""
 
     word: str
     score: float
-    """What changes are ranked by. For the calibrated detector, how surprising `effect` is, as a z-score."""
+    """What changes are ranked by. For the calibrated detector, roughly a z-score of `effect`."""
     count: int
     effect: float
     """For the calibrated detector, 0 for the same contexts and 1 for none in common; else the step in the series."""
@@ -20,6 +58,10 @@ class Change(msgspec.Struct, frozen=True):
     gained: list[str]
     lost: list[str]
     example: str
+    examples: list[Excerpt] = []
+    """From before the period, and then from within it."""
+    story: str | None = None
+    """If the word has changed, the term under which that is told: itself, or one that changed in the same documents."""
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -35,6 +77,8 @@ class Report(msgspec.Struct, frozen=True):
 class Neighbour(msgspec.Struct, frozen=True):
     word: str
     similarity: float
+    new: bool = False
+    """Whether it has come closer, beyond chance, since the period that was named."""
 
 
 class Neighbourhood(msgspec.Struct, frozen=True):
@@ -56,3 +100,4 @@ class Point(msgspec.Struct, frozen=True):
     cumulative: float | None = None
     score: float | None = None
     effect: float | None = None
+    changed: bool = False

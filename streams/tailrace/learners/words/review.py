@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.learners.words import detectors
-from tailrace.learners.words.arrays import GAP, Floats, Ids
+from tailrace.learners.words.arrays import CONTEXT, Floats, Ids
 from tailrace.learners.words.detectors import Detector, SeriesName, Verdicts
 from tailrace.learners.words.evidence import Evidence, Explanation
 from tailrace.learners.words.history import History
 from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
-from tailrace.learners.words.results import Change
+from tailrace.learners.words.quoting import EARLIEST, EXCERPTS, Quoting
+from tailrace.learners.words.results import Change, Excerpt
+from tailrace.learners.words.together import leads
 from tailrace.learners.words.vectors import quantised
 from tailrace.learners.words.vocabulary import Vocabulary
 
@@ -32,9 +34,16 @@ class Review:
     """`closed` is the period as it would be kept if it closed now, and `restarted` the words that have changed."""
 
     def __init__(
-        self, period: OpenPeriod, history: History, vocabulary: Vocabulary, criteria: Criteria, window: int
+        self,
+        period: OpenPeriod,
+        history: History,
+        vocabulary: Vocabulary,
+        quoting: Quoting,
+        criteria: Criteria,
+        window: int,
     ) -> None:
         self._period, self._history, self._words, self._criteria = period, history, vocabulary.words, criteria
+        self._roles, self._quoting = vocabulary.roles, quoting
         self._depths = history.periods_since_change(len(vocabulary.words))
         self._evidence = self._gather_evidence(vocabulary, window)
         ids = np.flatnonzero(period.counts).astype(np.int32)
@@ -62,14 +71,15 @@ class Review:
         depths = np.zeros_like(self._depths)
         depths[frequent] = 1 + self._depths[frequent]
         samples = [self._period.sample.shuffled(), *(sample.tokens for sample in reversed(self._history.samples))]
-        return Evidence(samples, depths, vocabulary.hashes, window)
+        return Evidence(samples, depths, vocabulary, window)
 
     def _judge(self) -> Verdicts:
         criteria = self._criteria
         if criteria.detector == "calibrated":
             words = self._evidence.comparable(criteria.min_count)
             return detectors.calibrated(self._evidence, words, criteria.false_alarms, criteria.min_effect)
-        words = self.closed.ids[self.closed.counts >= criteria.min_count]
+        ids = self.closed.ids
+        words = ids[(self.closed.counts >= criteria.min_count) & (self._roles[ids] != CONTEXT)]
         series = self._series(criteria.series, words)
         if criteria.detector == "valley":
             return detectors.valley(words, series)
@@ -90,14 +100,20 @@ class Review:
         closed.tested = len(places)
         top = np.lexsort((-verdicts.scores, ~verdicts.changed))[:CHANGES_KEPT]
         series = self._series("effect" if criteria.detector == "calibrated" else criteria.series, verdicts.words[top])
+        words, changed = verdicts.words[top].tolist(), verdicts.changed[top].tolist()
+        explained = words[: max(_ALWAYS_EXPLAINED, sum(changed))]
+        explanations = {word: self._evidence.explain(word) for word in explained}
+        by_effect = verdicts.words[top[: sum(changed)]][
+            np.argsort(-verdicts.effects[top[: sum(changed)]], kind="stable")
+        ]
+        lead_of = self._leads({word: explanations[word] for word in by_effect.tolist()})
         alerts = 0
-        for index, before, after in zip(top, detectors.previous(series), series[:, -1], strict=True):
-            word = int(verdicts.words[index])
-            notable = verdicts.changed[index] or len(closed.changes) < _ALWAYS_EXPLAINED
-            explanation = self._evidence.explain(word) if notable else Explanation([], [], [])
-            gained = self._spell(explanation.gained)
-            alert = bool(verdicts.changed[index]) and alerts < criteria.max_alerts and not self._goes_on(word, gained)
+        for word, index, before, after in zip(words, top, detectors.previous(series), series[:, -1], strict=True):
+            gained, lost = explanations.get(word, Explanation([], []))
+            is_news = lead_of.get(word) == word and not self._goes_on(word, self._spell(gained))
+            alert = is_news and alerts < criteria.max_alerts
             alerts += alert
+            examples = self._examples(word, gained, lost, alert) if word in explanations else []
             change = Change(
                 word=self._words[word],
                 score=round(float(verdicts.scores[index]), 4),
@@ -106,12 +122,26 @@ class Review:
                 alert=alert,
                 before=None if np.isnan(before) else round(float(before), 4),
                 after=round(float(after), 4),
-                gained=gained,
-                lost=self._spell(explanation.lost),
-                example=" ".join(self._spell(explanation.example)),
+                gained=self._spell(gained),
+                lost=self._spell(lost),
+                example=examples[-1].text if examples else "",
+                examples=examples,
+                story=self._words[lead_of[word]] if word in lead_of else None,
             )
             closed.changes.append(change)
         closed.changes.sort(key=lambda change: -change.score)
+
+    def _leads(self, changed: dict[int, Explanation]) -> dict[int, int]:
+        if self._criteria.detector != "calibrated":
+            return {word: word for word in changed}
+        return leads(changed, self._period.number, self._quoting)
+
+    def _examples(self, word: int, gained: list[int], lost: list[int], alert: bool) -> list[Excerpt]:
+        quoting, number = self._quoting, self._period.number
+        if not alert:
+            return quoting.excerpts(word, quoting.documents(word, number, number, 10), gained, 1)
+        after = quoting.excerpts(word, quoting.documents(word, number, number), gained, EXCERPTS - 1)
+        return quoting.excerpts(word, quoting.documents(word, EARLIEST, number - 1), lost, 1) + after if after else []
 
     def _goes_on(self, word: int, gained: list[str]) -> bool:
         """Say whether this is the rest of a change that began part-way through the period before, and alerted then."""
@@ -121,4 +151,4 @@ class Review:
         return any(change.word == self._words[word] and set(change.gained) & set(gained) for change in alerted)
 
     def _spell(self, ids: list[int]) -> list[str]:
-        return ["…" if word == GAP else self._words[word] for word in ids]
+        return [self._words[word] for word in ids]

@@ -7,7 +7,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import END, GAP, Counts, Ids, Mask
+from tailrace.learners.words.arrays import ECHO, END, GAP, Counts, Ids, Mask, Roles
 
 
 class Sample:
@@ -22,7 +22,7 @@ class Sample:
 
     @property
     def tokens(self) -> Ids:
-        """The documents, each followed by `END`."""
+        """The documents' terms, with echoes marked, and `END` after each document."""
         return self._buffer[: self.size]
 
     def offer(self, ids: Ids) -> None:
@@ -51,7 +51,7 @@ class Sample:
         self._buffer, self.size = tokens, len(tokens)
 
     def forget(self, gone: Mask) -> None:
-        _blank_words(self.tokens, gone)
+        blank_words(self.tokens, gone)
 
     def state(self) -> State:
         return {"tokens": self.tokens, "halvings": self._halvings}
@@ -73,7 +73,33 @@ def _gather(tokens: Ids, bounds: Counts, documents: Counts) -> Ids:
 
 
 @kernel
-def _blank_words(tokens: Ids, gone: Mask) -> None:
+def blank_words(tokens: Ids, gone: Mask) -> None:
     for position in range(len(tokens)):
-        if tokens[position] >= 0 and gone[tokens[position]]:
+        if tokens[position] >= 0 and gone[tokens[position] & ~ECHO]:
             tokens[position] = GAP
+
+
+@kernel
+def count_runs(tokens: Ids, words: Ids, roles: Roles, enough: int) -> tuple[int, int]:
+    """Count the places with these words in a row, until there are `enough`. Return them and the tokens read."""
+    runs = 0
+    for start in range(0, len(tokens), 64):
+        block, hits = tokens[start : start + 64], 0
+        for offset in range(len(block)):  # With no branch, this is done several tokens at a time.
+            hits += block[offset] == words[-1]
+        for offset in range(len(block) if hits else 0):
+            runs += block[offset] == words[-1] and _ends_run(tokens, start + offset, words, roles)
+        if runs >= enough:
+            return runs, start + len(block)
+    return runs, len(tokens)
+
+
+@kernel
+def _ends_run(tokens: Ids, position: int, words: Ids, roles: Roles) -> bool:
+    for word in words[-2::-1]:
+        position -= 1
+        while position >= 0 and tokens[position] >= 0 and roles[tokens[position] & ~ECHO] > 1:
+            position -= 1
+        if position < 0 or tokens[position] < 0 or tokens[position] & ~ECHO != word:
+            return False
+    return True

@@ -1,7 +1,7 @@
 """How far a word's contexts in one set of documents are from those in another, and how far chance would take them.
 
-The effect is a chi-square distance between the two sides' context counts, scaled to 1 for sides with no context in
-common. Only pairs of different documents contribute, so its expectation is near 0 for an unchanged word of any
+The effect is a weighted squared distance between the two sides' context counts, scaled to 1 for sides with no context
+in common. Only pairs of different documents contribute, so its expectation is near 0 for an unchanged word of any
 frequency. Chance is measured by dealing the same documents to the two sides at random.
 """
 
@@ -10,28 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.core.kernels import kernel
-from tailrace.learners.words.arrays import END, Counts, Floats, Hashes, Ids
+from tailrace.learners.words.arrays import Floats, Hashes, Ids, Roles
+from tailrace.learners.words.uses import Uses, windows
 
 DEALS = 16
 """Divisions of the documents that are scored side by side, in SIMD lanes. The first is the true one."""
-_MOST_USES_IN_DOCUMENT = 32
 _SMOOTHING = 4.0
-
-
-class Uses(NamedTuple):
-    """Where in `tokens` each word's sampled uses are: the newest period's first, document by document."""
-
-    tokens: Ids
-    starts: Counts
-    """By word: where its stretch of `positions` and `documents` starts."""
-    splits: Counts
-    """By word: where its uses in earlier periods start."""
-    ends: Counts
-    positions: Ids
-    documents: Ids
-    """The number of each use's document, among the word's own documents."""
-    documents_now: Ids
-    documents_before: Ids
 
 
 class Tally(NamedTuple):
@@ -56,69 +40,12 @@ class _Shared(NamedTuple):
 
 
 @kernel
-def find_uses(tokens: Ids, period_ends: Counts, depths: Ids, counts: Counts, most_documents: int) -> Uses:
-    """Locate each word's uses in the first `depths[word]` periods of `tokens`, which hold it `counts[word]` times.
+def tally(uses: Uses, word: int, length: int, window: int, column_of: Ids) -> Tally:
+    """Count the contexts of a term of `length` words in each document. The nearest weigh most.
 
-    They come from at most `most_documents` of the first period, and twice as many of the others.
+    `column_of` is scratch space: -1 for every word.
     """
-    words = len(depths)
-    starts = np.zeros(words, np.int64)
-    size = 0
-    for word in range(words):
-        starts[word] = size
-        size += min(counts[word], 3 * most_documents * _MOST_USES_IN_DOCUMENT) if depths[word] else 0
-    splits, ends = starts.copy(), starts.copy()
-    positions, documents = np.empty(size, np.int32), np.empty(size, np.int32)
-    now, before = np.zeros(words, np.int32), np.zeros(words, np.int32)
-    last_document, allowance = np.zeros(words, np.int32), np.zeros(words, np.int32)
-    depths = depths.copy()
-    period, document = 0, 1
-    for position, word in enumerate(tokens):
-        while position >= period_ends[period]:
-            period += 1
-        document += word == END
-        if word < 0 or period >= depths[word]:
-            continue
-        if last_document[word] != document:
-            last_document[word], allowance[word] = document, _MOST_USES_IN_DOCUMENT
-            if period == 0 and now[word] < most_documents:
-                now[word] += 1
-            elif period > 0 and before[word] < 2 * most_documents:
-                before[word] += 1
-            else:
-                allowance[word] = 0
-                if period:
-                    depths[word] = 0  # It has all that it may have.
-        if allowance[word]:
-            allowance[word] -= 1
-            positions[ends[word]], documents[ends[word]] = position, now[word] + before[word] - 1
-            ends[word] += 1
-            splits[word] += period == 0
-    return Uses(tokens, starts, splits, ends, positions, documents, now, before)
-
-
-@kernel
-def windows(tokens: Ids, positions: Ids, window: int) -> Ids:
-    """Return the tokens around each position, with `END` for those in other documents."""
-    spans = np.empty((len(positions), 2 * window + 1), np.int32)
-    # Copying first, with no branch on what is read, lets the processor overlap the cache misses.
-    for use, position in enumerate(positions):
-        for offset in range(2 * window + 1):
-            near = position + offset - window
-            spans[use, offset] = tokens[np.uint32(near)] if 0 <= near < len(tokens) else END
-    for use in range(len(positions)):
-        left = right = 0
-        for distance in range(1, window + 1):
-            before, after = np.uint32(window - distance), np.uint32(window + distance)
-            left = spans[use, before] = END if left == END else spans[use, before]
-            right = spans[use, after] = END if right == END else spans[use, after]
-    return spans
-
-
-@kernel
-def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
-    """Count a word's contexts in each document. `column_of` is scratch space: -1 for every word."""
-    spans = windows(uses.tokens, uses.positions[uses.starts[word] : uses.ends[word]], window)
+    spans = windows(uses.tokens, uses.positions[uses.starts[word] : uses.ends[word]], length, window)
     documents = uses.documents[uses.starts[word] : uses.ends[word]]
     repeats = np.zeros(len(documents), np.float32)
     for document in documents:
@@ -130,7 +57,7 @@ def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
         if use and row != documents[use - 1]:
             row_start = cells
         # A document that repeats the word says more than one that does not, but less than so many documents.
-        weight = np.float32(1) / np.sqrt(repeats[row])
+        weight = np.float32(2 / (window + 1)) / np.sqrt(repeats[row])
         for offset in range(spans.shape[1]):
             context = spans[use, offset]
             if context < 0 or context == word:
@@ -144,20 +71,22 @@ def tally(uses: Uses, word: int, window: int, column_of: Ids) -> Tally:
             cells += latest < row_start
             column_of[np.uint32(context)], contexts[column], latest_cell[column] = column, context, cell
             rows[cell], columns[cell] = row, column
-            values[cell] += weight
+            values[cell] += weight * np.float32(min(offset + 1, 2 * window - offset))
     for context in contexts[:width]:
         column_of[context] = -1
     return Tally(contexts[:width], rows[:cells], columns[:cells], values[:cells])
 
 
 @kernel
-def effects(uses: Uses, words: Ids, hashes: Hashes, importance: Floats, window: int, rounds: int) -> Floats:
+def effects(
+    uses: Uses, words: Ids, hashes: Hashes, roles: Roles, importance: Floats, window: int, rounds: int
+) -> Floats:
     """Return each word's effects, indexed by word, round and deal. Deal 0 of every round is the true one."""
     result = np.zeros((len(words), rounds, DEALS), np.float32)
     column_of = np.full(len(uses.starts), -1, np.int32)
     for index, word in enumerate(words):
         now, before = uses.documents_now[word], uses.documents_before[word]
-        shared = _shared(tally(uses, word, window, column_of), now + before, importance)
+        shared = _shared(tally(uses, word, roles[word], window, column_of), now + before, importance)
         for round_ in range(rounds):
             is_now = _deal(now, now + before, hashes[word] + np.uint64(round_))
             _score(shared, is_now, result[index, round_])
@@ -187,7 +116,7 @@ def _shared(table: Tally, documents: int, importance: Floats) -> _Shared:
         totals[np.uint32(columns[cell])] += values[cell]
         squares[np.uint32(columns[cell])] += values[cell] * values[cell]
     for column in range(width):
-        weights[column] = importance[contexts[column]] / (totals[column] + _SMOOTHING)
+        weights[column] = importance[contexts[column]] / np.sqrt(totals[column] + _SMOOTHING)
     return _Shared(Tally(contexts[:width], rows[:kept], columns[:kept], values[:kept]), totals, squares, weights, sizes)
 
 

@@ -1,8 +1,7 @@
-"""The learner itself: documents in, a report at the close of each period out."""
+"""The learner itself: documents in, stories as they arise and a report at the close of each period out."""
 
 import datetime
-import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import get_args
 
@@ -10,23 +9,38 @@ import numpy as np
 
 from tailrace.core.errors import NotFound
 from tailrace.core.state import State
+from tailrace.learners.words.archive import Archive, Written
 from tailrace.learners.words.arrays import GAP, Ids
 from tailrace.learners.words.detectors import Detector, SeriesName
 from tailrace.learners.words.history import History
-from tailrace.learners.words.periods import MEASURES, USES_FOR_A_VECTOR, ClosedPeriod, OpenPeriod
-from tailrace.learners.words.results import Neighbour, Neighbourhood, Point, Report
+from tailrace.learners.words.inquiry import Inquiry
+from tailrace.learners.words.periods import ClosedPeriod, OpenPeriod
+from tailrace.learners.words.phrases import Proposal, hash_of
+from tailrace.learners.words.quoting import Quoting
+from tailrace.learners.words.reader import Reader
+from tailrace.learners.words.results import Contexts, Neighbourhood, Point, Report, Story
 from tailrace.learners.words.review import Criteria, Review
 from tailrace.learners.words.sample import Sample
 from tailrace.learners.words.timeline import WITNESSES, PeriodLength, Timeline, to_milliseconds
-from tailrace.learners.words.tokens import ENGLISH_STOP_WORDS, Tokens, tokenize
+from tailrace.learners.words.tokens import Tokens
 from tailrace.learners.words.vocabulary import Vocabulary
+from tailrace.learners.words.watch import Watch
 
 _MOST_OPEN_PERIODS = 8
+_COUNTS = [
+    "tokens",
+    "copied_tokens",
+    "late_documents",
+    "stray_documents",
+    "evicted_words",
+    "closed_periods",
+    "erased_texts",
+]
 
 
 @dataclass(eq=False)
 class WordTracker:
-    """Follows the meaning of every word through a stream of dated documents.
+    """Follows every word and phrase through a stream of dated documents: which surge, and which change their use.
 
     Each period has a space of word vectors made by temporal random indexing (Basile and McGillivray, "Exploiting the
     Web for Semantic Change Detection", 2018). The arguments are the settings described in docs/words.md; `grace` is
@@ -52,6 +66,7 @@ class WordTracker:
     _: KW_ONLY
     grace: float = 3600
     stop_words: Collection[str] = ()
+    language: Collection[str] = ()
     window: int = 5
     dimensions: int = 256
     detector: Detector = "calibrated"
@@ -64,42 +79,76 @@ class WordTracker:
     max_words: int = 50_000
     max_periods: int = 30
     sample_tokens: int = 2_000_000
+    excerpt_bytes: int = 32 * 2**20
     seed: int = 0
 
     def __post_init__(self) -> None:
         for name, choices in (("detector", get_args(Detector)), ("series", get_args(SeriesName))):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
-        if isinstance(self.stop_words, str) and self.stop_words != "english":
-            raise ValueError(f"stop_words must be 'english' or a list of words, not {self.stop_words!r}")
-        stop_words = ENGLISH_STOP_WORDS if isinstance(self.stop_words, str) else self.stop_words
         self._timeline = Timeline(self.period)
-        self._vocabulary = Vocabulary(self.max_words, stop_words)
+        self._reader = Reader(self.language, self.stop_words)
+        self._vocabulary = Vocabulary(self.max_words, self._reader)
         self._history = History(self.dimensions, self.max_periods, self.sample_tokens, self.seed)
+        self._archive = Archive(self.excerpt_bytes)
+        self._quoting = Quoting(self._archive, self._vocabulary, self._reader, self._timeline)
+        self._watch = Watch(self._vocabulary, self._history, self._quoting, self._timeline)
+        self.raised: Sequence[Story] = ()
+        """The stories that the last document began."""
         self._open: dict[int, OpenPeriod] = {}
-        self._counts = dict.fromkeys(
-            ["tokens", "copied_tokens", "late_documents", "stray_documents", "evicted_words", "closed_periods"], 0
-        )
+        self._counts = dict.fromkeys(_COUNTS, 0)
         self._provisional: tuple[object, ClosedPeriod] | None = None
 
-    def learn_one(self, text: str, time: float | datetime.date) -> list[Report]:
+    def learn_one(
+        self, text: str, time: float | datetime.date, *, id: str | None = None, source: str | None = None
+    ) -> list[Report]:
         """Learn a document of `time` (a date, or Unix milliseconds), and report the periods that this closes."""
         milliseconds = to_milliseconds(time) if isinstance(time, datetime.date) else int(time)
         number = self._timeline.period_of(milliseconds)
-        tokens = self._vocabulary.read(text)
+        tokens = self._reader.read(text)
         self._counts["tokens"] += len(tokens.hashes)
-        self._provisional = None
+        self._provisional, self.raised = None, ()
         if self._history.has_closed(number):
             self._counts["late_documents"] += 1
             if number == self._history.periods[-1].number:
-                self._history.learn_late(self._encode(tokens), self._vocabulary.hashes)
+                self._learn_late(tokens, source)
             return []
         period = self._open.get(number) or self._start(number)
-        self._counts["copied_tokens"] += period.learn(self._encode(tokens), self._vocabulary, self.window)
         self._timeline.recent.append(milliseconds)
+        self._watch.follow(number)
+        ids = self._encode(tokens)
+        copied = period.admit(ids, self._vocabulary)
+        self._counts["copied_tokens"] += copied
+        if copied < len(ids):
+            self._learn(period, Written(id, text, milliseconds, number), tokens, ids, source)
         if len(self._open) == 1:
             return []
         return self._close([number for number in self._open if self._timeline.is_over(number, self.grace)])
+
+    def _learn(self, period: OpenPeriod, written: Written, tokens: Tokens, ids: Ids, source: str | None) -> None:
+        terms, marked, phrases, due = self._watch.read(ids, tokens, source, self.false_alarms)
+        period.learn(ids, terms, self._vocabulary, self.window)
+        period.sample.offer(marked)
+        self._archive.keep(written, ids, period.counts)
+        if due:
+            self.raised = self._watch.tell(due, written.time, self.false_alarms, self.max_alerts)
+        for phrase in phrases:
+            self._adopt(phrase, tokens, period)
+
+    def _learn_late(self, tokens: Tokens, source: str | None) -> None:
+        """Add a document to the last period's sample, as evidence of earlier use. What was published stands."""
+        ids = self._encode(tokens)
+        if self._history.is_new_to_last_period(ids, self._vocabulary.hashes):
+            self._history.samples[-1].offer(self._watch.mark(ids, tokens, source))
+
+    def _adopt(self, proposal: Proposal, tokens: Tokens, period: OpenPeriod) -> None:
+        vocabulary = self._vocabulary
+        if not vocabulary.has_room_for_phrase():
+            self._evict(phrases=True)
+        spelling, length = tokens.phrase(proposal.first, proposal.last), proposal.last - proposal.first + 1
+        phrase = vocabulary.enter(spelling, proposal.hash, length)
+        period.count_terms(np.full(proposal.documents, phrase, np.int32), vocabulary)
+        self._watch.adopt(phrase, proposal.documents)
 
     def finish(self) -> list[Report]:
         """Close every open period, because the stream has ended."""
@@ -107,18 +156,22 @@ class WordTracker:
 
     def _encode(self, tokens: Tokens) -> Ids:
         vocabulary = self._vocabulary
-        ids, missing = vocabulary.look_up(tokens)
+        ids, missing = vocabulary.look_up(tokens.hashes)
         if not missing:
             return ids
         if not vocabulary.has_room(missing) and not vocabulary.has_room(len(np.unique(tokens.hashes[ids == GAP]))):
-            gone = vocabulary.evict()
-            self._counts["evicted_words"] += int(gone.sum())
-            self._history.forget(gone)
-            for period in self._open.values():
-                period.forget(gone)
-            ids, _ = vocabulary.look_up(tokens)
+            self._counts["evicted_words"] += self._evict(phrases=False)
+            ids, _ = vocabulary.look_up(tokens.hashes)
         vocabulary.add(tokens, ids)
         return ids
+
+    def _evict(self, phrases: bool) -> int:
+        gone = self._vocabulary.evict(phrases)
+        for forget in (self._history.forget, self._archive.forget, self._watch.forget):
+            forget(gone)
+        for period in self._open.values():
+            period.forget(gone)
+        return int(gone.sum())
 
     def _start(self, number: int) -> OpenPeriod:
         if len(self._open) == _MOST_OPEN_PERIODS:
@@ -136,6 +189,7 @@ class WordTracker:
                 continue
             review = self._review(period)
             self._history.append(period, review.closed, review.restarted)
+            self._archive.drop_before(self._history.periods[0].number)
             self._counts["closed_periods"] += 1
             reports.append(self._report(review.closed, provisional=False))
         return reports
@@ -149,7 +203,7 @@ class WordTracker:
         return Criteria(*(getattr(self, name) for name in Criteria._fields))
 
     def _review(self, period: OpenPeriod) -> Review:
-        return Review(period, self._history, self._vocabulary, self._criteria(), self.window)
+        return Review(period, self._history, self._vocabulary, self._quoting, self._criteria(), self.window)
 
     def _report(self, period: ClosedPeriod, provisional: bool) -> Report:
         label = self._timeline.label(period.number)
@@ -164,7 +218,7 @@ class WordTracker:
         kept: list[OpenPeriod | ClosedPeriod] = [*self._history.periods, *still_open]
         return {self._timeline.label(period.number): period for period in kept}
 
-    def _find_period(self, label: str) -> OpenPeriod | ClosedPeriod:
+    def _label(self, label: str) -> str:
         periods = self._periods()
         if not periods:
             raise NotFound("no document has been learned yet")
@@ -172,24 +226,26 @@ class WordTracker:
             label = self._timeline.label(self._timeline.present())
         if label not in periods:
             raise NotFound(f"period {label!r} had no documents, or is no longer kept; there are: {', '.join(periods)}")
-        return periods[label]
+        return label
 
-    def _find_word(self, word: str) -> int:
-        words, tokens = tokenize(word), self._vocabulary.read(word)
-        if len(words) != 1:
-            raise NotFound(f"{word!r} is not one word: it is read as {words or 'a number, a link or punctuation'}")
+    def _inquire(self, word: str) -> Inquiry:
+        tokens = self._reader.scan(word)
         if not len(tokens.hashes):
+            raise NotFound(f"{word!r} is not one word: it is read as a number, a link or punctuation")
+        if len(tokens.hashes) == 1 and not len(self._reader.read(word).hashes):
             raise NotFound(f"{word!r} is a stop word")
-        [word_id], missing = self._vocabulary.look_up(tokens)
+        [term], missing = self._vocabulary.look_up(hash_of(tokens.hashes))
+        if missing and len(tokens.hashes) > 1:
+            raise NotFound(f"{word!r} is not one word, nor a phrase that has been learned")
         if missing:
             evicted = f", or too seldom to stay among the {self.max_words} words kept"
             raise NotFound(f"{word!r} has not been seen{evicted if self._counts['evicted_words'] else ''}")
-        return int(word_id)
+        return Inquiry(int(term), self._periods(), self._vocabulary, self._quoting)
 
     def changes(self, period: str | None = None) -> Report:
         """Report a period: by default the last closed one. That of an open period is provisional."""
         closed = self._history.periods
-        found = closed[-1] if period is None and closed else self._find_period(period or "open")
+        found = closed[-1] if period is None and closed else self._periods()[self._label(period or "open")]
         if isinstance(found, ClosedPeriod):
             return self._report(found, provisional=False)
         question = (found.number, self._criteria(), self._counts["closed_periods"])
@@ -197,34 +253,33 @@ class WordTracker:
             self._provisional = question, self._review(found).closed
         return self._report(self._provisional[1], provisional=True)
 
-    def neighbours(self, word: str, period: str | None = None, n: int = 10) -> Neighbourhood:
-        """Find the words used most like `word`: by default in the last period that has a vector for it."""
-        word_id = self._find_word(word)
-        asked = list(self._periods().values()) if period is None else [self._find_period(period)]
-        for found in reversed(asked):
-            if (count := found.count(word_id)) >= USES_FOR_A_VECTOR:
-                words = self._vocabulary.words
-                nearest = [Neighbour(words[other], round(cos, 4)) for other, cos in found.space().nearest(word_id, n)]
-                label = self._timeline.label(found.number)
-                return Neighbourhood(words[word_id], label, isinstance(found, OpenPeriod), count, nearest)
-        most = max((found.count(word_id) for found in asked), default=0)
-        where = f"at most {most} in any period kept" if period is None else f"{most} in period {period}"
-        raise NotFound(f"{word!r} is too rare: a vector takes {USES_FOR_A_VECTOR} uses in a period, and it has {where}")
+    def emerging(self) -> list[Story]:
+        """List the stories that are kept, newest first."""
+        return list(reversed(self._watch.stories.current().values()))
+
+    def spelling(self, word: str) -> str:
+        """Return a word or a phrase as it is reported."""
+        return self._inquire(word).word
+
+    def neighbours(self, word: str, period: str | None = None, n: int = 10, since: str | None = None) -> Neighbourhood:
+        """Find the terms used most like `word`: by default in the last period that has a vector for it."""
+        return self._inquire(word).neighbours(period and self._label(period), n, since and self._label(since))
 
     def points(self, word: str) -> list[Point]:
-        """Follow a word through the periods that are kept."""
-        word_id = self._find_word(word)
-        ids = np.array([word_id], np.int32)
-        points = []
-        for label, period in self._periods().items():
-            count, values = period.count(word_id), []
-            if count and isinstance(period, OpenPeriod):
-                values = self._history.measure(period, ids)[0].tolist()
-            elif count and isinstance(period, ClosedPeriod):
-                values = [period.measure(name, ids).item() for name in MEASURES]
-            measures = [None if math.isnan(value) else round(value, 4) for value in values]
-            points.append(Point(label, isinstance(period, OpenPeriod), count, *measures))
-        return points
+        """Follow a term through the periods that are kept."""
+        return self._inquire(word).points(self._history)
+
+    def contexts(self, word: str, period: str | None = None) -> Contexts:
+        """Set a term's use in a period against its earlier use: by default in the last period that has it."""
+        return self._inquire(word).contexts(period and self._label(period), self.window)
+
+    def erase(self, document_id: str) -> None:
+        """Forget a document's text and id, and every excerpt of it. What it added to counts and vectors stays."""
+        self._provisional, self.raised = None, ()
+        self._counts["erased_texts"] += self._archive.erase(document_id)
+        self._watch.stories.erase(document_id)
+        for period in self._history.periods:
+            period.erase(document_id)
 
     def sizes(self) -> dict[str, int]:
         samples = [*self._history.samples, *(period.sample for period in self._open.values())]
@@ -233,6 +288,8 @@ class WordTracker:
             "periods": len(self._history.periods),
             "open_periods": len(self._open),
             "sampled_tokens": sum(sample.size for sample in samples),
+            "phrases": self._vocabulary.phrases,
+            "excerpt_bytes": self._archive.bytes,
         }
 
     def counts(self) -> dict[str, int]:
@@ -245,6 +302,8 @@ class WordTracker:
             "history": self._history.state(),
             "open": [period.state() for period in self._open.values()],
             "counts": self.counts(),
+            "archive": self._archive.state(),
+            "watch": self._watch.state(),
         }
 
     def restore(self, state: State) -> None:
@@ -254,4 +313,7 @@ class WordTracker:
         self._history.restore(state["history"])
         for period in state["open"]:
             self._start(period["number"]).restore(period)
-        self._counts = dict(state["counts"])
+        self._counts |= state["counts"]
+        if "watch" in state:  # Version 0.1.0 had neither.
+            self._archive.restore(state["archive"])
+            self._watch.restore(state["watch"])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mask
+from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mask, Roles
 
 COMMON = 0.001
 """The share of all tokens above which a context word weighs less than 1."""
@@ -73,27 +73,58 @@ def count_words(ids: Ids, counts: Counts, all_time: Counts) -> None:
 
 
 @kernel
+def phrases_among(terms: Ids, roles: Roles) -> Ids:
+    """Return a row for each phrase: its id, and the positions of its first and last among the words."""
+    phrases = np.empty((len(terms), 3), np.int32)
+    found = 0
+    for position, term in enumerate(terms):
+        if term != GAP and roles[term] > 1:
+            last = position - found - 1
+            phrases[found, 0], phrases[found, 1], phrases[found, 2] = term, last - roles[term] + 1, last
+            found += 1
+    return phrases[:found]
+
+
+@kernel
 def index_document(
-    ids: Ids, row_of: Ids, hashes: Hashes, counts: Counts, tokens: int, window: int, vectors: Floats, centre: Floats
+    ids: Ids,
+    phrases: Ids,
+    row_of: Ids,
+    hashes: Hashes,
+    counts: Counts,
+    tokens: int,
+    window: int,
+    vectors: Floats,
+    centre: Floats,
 ) -> None:
-    """Add each token's index vector to the words within `window` of it, and to the period's `centre`."""
+    """Add each token's index vector to the words and phrases within `window` of it, and to the period's `centre`."""
     dimensions = np.uint64(len(centre))
-    cells = np.empty(_NON_ZEROS, np.uint64)
+    cells, weights = np.empty((len(ids), _NON_ZEROS), np.uint64), np.zeros(len(ids), np.float32)
     for position, context in enumerate(ids):
         if context == GAP:
             continue
-        weight = np.float32(min(1.0, np.sqrt(COMMON * tokens / counts[context])))
+        weights[position] = weight = np.float32(min(1.0, np.sqrt(COMMON * tokens / counts[context])))
         bits = hashes[context]
         for cell in range(_NON_ZEROS):
             bits = bits * np.uint64(6364136223846793005) + np.uint64(1)
-            cells[cell] = ((bits >> np.uint64(32)) * dimensions) >> np.uint64(32)
-            centre[cells[cell]] += -weight if cell % 2 else weight
-        for near in range(max(0, position - window), min(len(ids), position + window + 1)):
-            if near != position and ids[near] != GAP:
-                row = np.uint64(row_of[ids[near]])
+            cells[position, cell] = ((bits >> np.uint64(32)) * dimensions) >> np.uint64(32)
+            centre[cells[position, cell]] += -weight if cell % 2 else weight
+    for index in range(len(ids) + len(phrases)):
+        term, first, last = np.int64(GAP), index, index
+        if index < len(ids):
+            term = np.int64(ids[index])
+        else:
+            phrase = index - len(ids)
+            term, first, last = np.int64(phrases[phrase, 0]), phrases[phrase, 1], phrases[phrase, 2]
+        if term == GAP:
+            continue
+        row = np.uint64(row_of[term])
+        for signed in range(max(0, first - window), min(len(ids), last + window + 1)):
+            near = np.uint64(signed)
+            if weights[near] and not first <= signed <= last:
                 for cell in range(0, _NON_ZEROS, 2):
-                    vectors[row, cells[cell]] += weight
-                    vectors[row, cells[cell + 1]] -= weight
+                    vectors[row, cells[near, cell]] += weights[near]
+                    vectors[row, cells[near, cell + 1]] -= weights[near]
 
 
 @kernel

@@ -1,24 +1,20 @@
-// Follow a word: its neighbours and its stability, period by period, beside the words that changed most.
+// The stories that emerged and the words that changed most, beside the word that is open.
 
 import { withParams } from "../../address.js";
 import { get } from "../../api.js";
-import { axis, chart, literal } from "../../chart.js";
 import { h } from "../../dom.js";
-import { figure, plural } from "../../format.js";
-import { changeList } from "./changes.js";
+import { plural } from "../../format.js";
 import { lookUp, select } from "../../views/forms.js";
 import { card, empty } from "../../views/parts.js";
-import { spikes } from "../../views/trends.js";
+import { changeList } from "./changes.js";
+import { storyList } from "./evidence.js";
+import { wordView } from "./word.js";
 
-const PERIODS_SHOWN = 5;
-const NEIGHBOURS_SHOWN = 8;
-// A neighbour is new if it was not among this many before. With fewer, every reshuffle would stand out.
-const NEIGHBOURS = 20;
-const CHANGES = 12;
-const USES_FOR_A_VECTOR = 5;
+const STORIES_SHOWN = 30;
 
+/** A story's name may be a phrase that cannot be opened, but its next term can. */
 export const alertParams = ({ type, subject, details }) =>
-  type === "semantic_change" && { word: subject, period: details.period };
+  details?.period && { word: (type === "emerging" && details.terms[1]) || subject, period: details.period };
 
 export async function page(visit, { name, api, examples }) {
   const { alerts } = await get("alerts", { pipeline: name, limit: 100 });
@@ -27,21 +23,24 @@ export async function page(visit, { name, api, examples }) {
   );
   const offered = [...new Set([...changed.map((alert) => alert.subject).reverse(), ...examples.words])].slice(0, 6);
   visit.assume({ word: offered[0] });
-  return h(
-    ".columns.leaning",
-    card(
-      {
-        title: "Neighbours over time",
-        note: "The words used most like it. Those that were far from it a column earlier stand out.",
-      },
-      lookUp(visit, { name: "word", label: "Word", action: "Follow", examples: offered }),
-      visit.live(({ word, period }) => (word ? story(api, word, period) : empty("Name a word")), 5),
-    ),
-    visit.live(
-      ({ period }) => api.get("changes", { period, n: CHANGES }).then((changes) => changesCard(changes, period)),
-      5,
-    ),
+  const opened = card(
+    { title: "Neighbours over time", note: "The words used most like it. After a change, the newcomers stand out." },
+    lookUp(visit, { name: "word", label: "Word", action: "Follow", examples: offered }),
+    visit.live(({ word, period }) => (word ? wordView(api, word, period) : empty("Name a word")), 5),
   );
+  let shown = visit.params.word;
+  visit.follow(({ word }) => {
+    if (word !== shown && opened.getBoundingClientRect().top < 0) opened.scrollIntoView();
+    shown = word;
+  });
+  return [
+    h(
+      ".columns.leaning",
+      opened,
+      visit.live(async ({ period }) => changesCard(await api.get("changes", { period }), period), 5),
+    ),
+    visit.live(async ({ period }) => storiesCard(await api.get("emerging", { period, n: STORIES_SHOWN }), period), 5),
+  ];
 }
 
 function changesCard(changes, period) {
@@ -53,76 +52,8 @@ function changesCard(changes, period) {
   );
 }
 
-async function story(api, word, period) {
-  const { series } = await api.get("series", { word });
-  const periods = tellingPeriods(
-    series.filter((point) => point.count >= USES_FOR_A_VECTOR),
-    period,
+const storiesCard = (emerging, period) =>
+  card(
+    { title: "Emerging stories", note: period ? `In ${period}, newest first.` : "The newest first." },
+    storyList(emerging, (word, period) => withParams({ word, period })),
   );
-  if (!periods.length)
-    return empty("This word is too rare", `It takes ${USES_FOR_A_VECTOR} uses in one period to find neighbours.`);
-  const columns = await Promise.all(
-    periods.map((each) => api.get("neighbours", { word, period: each, n: NEIGHBOURS })),
-  );
-  return [
-    h(
-      ".scroll",
-      h(
-        ".periods",
-        columns.map((column, index) => neighbourColumn(column, columns[index - 1])),
-      ),
-    ),
-    h("h3", "Likeness to its own past"),
-    series.some((point) => point.cumulative != null)
-      ? stabilityChart(word, series)
-      : empty("This takes a second period"),
-  ];
-}
-
-/** The period asked for, or else that of the sharpest change, with the one before it and the latest. */
-function tellingPeriods(points, asked) {
-  const periods = points.map((point) => point.period);
-  const scores = points.map((point) => point.score ?? -Infinity);
-  const turn = periods.includes(asked) ? periods.indexOf(asked) : scores.indexOf(Math.max(...scores));
-  const wanted = new Set([periods[turn], periods[turn - 1], ...periods.toReversed()].filter(Boolean));
-  const kept = [...wanted].slice(0, PERIODS_SHOWN);
-  return periods.filter((period) => kept.includes(period));
-}
-
-function neighbourColumn({ period, provisional, count, neighbours }, before) {
-  const isNew = (word) => before && !before.neighbours.some((neighbour) => neighbour.word === word);
-  const item = ({ word, similarity }) =>
-    h(
-      "li",
-      h(isNew(word) ? "a.new" : "a", { href: withParams({ word }), title: `Similarity ${figure(similarity)}` }, word),
-    );
-  return h(
-    "div",
-    h("strong", period),
-    h("p.note", plural(count, "use"), provisional && " so far"),
-    h("ol", neighbours.slice(0, NEIGHBOURS_SHOWN).map(item)),
-  );
-}
-
-function stabilityChart(word, series) {
-  const x = series.map((point) => literal(point.period));
-  const trace = (name, key, line) => ({
-    x,
-    y: series.map((point) => point[key]),
-    name,
-    line,
-    mode: "lines+markers",
-    marker: { size: 5 },
-  });
-  const plot = (colours) => ({
-    data: [
-      trace("To all earlier periods", "cumulative", { color: colours.accent, width: 2 }),
-      trace("To the period before", "pointwise", { color: colours.muted, width: 1.5, dash: "dot" }),
-    ],
-    layout: {
-      xaxis: axis(colours, { type: "category", showgrid: false, nticks: 4, tickangle: 0, ...spikes(colours) }),
-      yaxis: axis(colours, { rangemode: "tozero", nticks: 5, hoverformat: ".2f" }),
-    },
-  });
-  return chart(`How like its earlier use ${word} is, period by period`, plot);
-}

@@ -1,0 +1,91 @@
+"""Finding a term in the documents that are kept, and quoting them."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from tailrace.learners.words.archive import Archive, position_of
+from tailrace.learners.words.arrays import GAP, Ids
+from tailrace.learners.words.phrases import weave
+from tailrace.learners.words.reader import Reader
+from tailrace.learners.words.results import Excerpt
+from tailrace.learners.words.timeline import Timeline
+from tailrace.learners.words.vocabulary import Vocabulary
+
+EXCERPTS = 3
+LONGEST_EXCERPT = 400
+EARLIEST = -(1 << 62)
+_DOCUMENTS_READ = 30
+# A dot after a capital or a title is an abbreviation's.
+_SENTENCE_END = re.compile(r"""(?<![A-Z])(?<!\b[MD][rs])(?<!\bMrs)[.!?]["”')]*\s+(?![a-z])|[。！？]|\n\s*\n|</p>""")  # noqa: RUF001
+_STRETCH = re.compile(rf"\S.{{0,{LONGEST_EXCERPT - 1}}}(?!\S)|\S{{1,{LONGEST_EXCERPT}}}", re.DOTALL)
+
+
+class Quoting:
+    def __init__(self, archive: Archive, vocabulary: Vocabulary, reader: Reader, timeline: Timeline) -> None:
+        self._archive, self._vocabulary, self._reader, self._timeline = archive, vocabulary, reader, timeline
+
+    def words_of(self, term: int) -> Ids:
+        if self._vocabulary.roles[term] <= 1:
+            return np.array([term], np.int32)
+        return self._vocabulary.look_up(self._reader.scan(self._vocabulary.words[term]).hashes)[0]
+
+    def documents(self, term: int, first_period: int, last_period: int, most: int = _DOCUMENTS_READ) -> list[int]:
+        """Return the archive's rows for a term, newest first."""
+        words = self.words_of(term)
+        return [] if GAP in words else self._archive.having(words, first_period, last_period, most)
+
+    def words(self, row: int) -> Ids:
+        return self._archive.words(row)
+
+    def text(self, row: int) -> str:
+        return self._archive.written(row).text
+
+    def holds(self, text: str, words: Ids) -> bool:
+        return position_of(words, self._vocabulary.look_up(self._reader.read(text).hashes)[0]) != GAP
+
+    def spelling(self, row: int, first: int, last: int) -> str | None:
+        """Return a run of a document's words as a phrase, unless punctuation parts them."""
+        tokens = self._reader.read(self.text(row))
+        joined = (tokens.spans[first:last, 1] == tokens.spans[first + 1 : last + 1, 2]).all()
+        return tokens.phrase(first, last) if joined else None
+
+    def terms(self, row: int) -> Ids:
+        """Return a document's words, and the phrases that are known by now."""
+        words = self._archive.words(row)
+        return weave(words, np.zeros((len(words), 3), np.int32), self._vocabulary).terms
+
+    def excerpts(self, term: int, rows: Sequence[int], telling: Collection[int], most: int = EXCERPTS) -> list[Excerpt]:
+        """Quote the documents that have the most `telling` words, and among those the first of `rows`."""
+        wanted, words = set(telling), self.words_of(term)
+        excerpts: dict[str, Excerpt] = {}
+        for row in sorted(rows, key=lambda row: -len(wanted.intersection(self._near(words, row).tolist()))):
+            written = self._archive.written(row)
+            stored = self._archive.words(row)
+            if text := self._cut(written.text, words, position_of(words, stored) / len(stored)):
+                excerpts.setdefault(text, Excerpt(written.id, text, written.time, self._timeline.label(written.period)))
+            if len(excerpts) == most:
+                break
+        return list(excerpts.values())
+
+    def _near(self, words: Ids, row: int) -> Ids:
+        stored = self._archive.words(row)
+        position = position_of(words, stored)
+        return stored[max(0, position - 12) : position + 12]
+
+    def _cut(self, text: str, words: Ids, about: float) -> str | None:
+        """Return a short text whole, and of a long one the sentence with these words, which lie `about` so far in."""
+        if len(text) <= LONGEST_EXCERPT:
+            return text.strip()
+        middle = round(about * len(text))
+        for reach in (2 * LONGEST_EXCERPT + len(text) // 30, len(text)):
+            start, end = max(0, middle - reach), middle + reach
+            cuts = [found.end() for found in _SENTENCE_END.finditer(text, start, end)]
+            cuts = [0] * (start == 0) + cuts + [len(text)] * (end >= len(text))
+            stretches = (found for span in pairwise(cuts) for found in _STRETCH.finditer(text, *span))
+            for stretch in sorted(stretches, key=lambda found: max(found.start() - middle, middle - found.end())):
+                if self.holds(stretch[0], words):
+                    return stretch[0].strip()
+        return None

@@ -1,0 +1,148 @@
+"""Turning terms that surge into stories: one for all the terms that share their documents."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from tailrace.core.state import State
+from tailrace.learners.words.arrays import CONTEXT
+from tailrace.learners.words.coverage import Coverage
+from tailrace.learners.words.quoting import Quoting
+from tailrace.learners.words.results import Story
+from tailrace.learners.words.surges import FEWEST_DOCUMENTS, Surge, Surges
+from tailrace.learners.words.timeline import Timeline
+from tailrace.learners.words.vocabulary import Vocabulary
+
+MOST_TERMS = 12
+SHARED = 0.5
+"""The share of a term's documents that puts it in a story."""
+_STORIES_KEPT = 500
+_QUIET_PERIODS = 3
+_COMPANION_SURPRISE = 5
+_NEW = 40
+"""A term that is used so many times as often as expected is as good as new."""
+_MANY_DOCUMENTS = 15
+_NAMES_TRIED = 5
+_PHRASE_WORTH = 1.5
+
+
+class Stories:
+    def __init__(self, surges: Surges, vocabulary: Vocabulary, quoting: Quoting, timeline: Timeline) -> None:
+        self._surges, self._vocabulary, self._quoting, self._timeline = surges, vocabulary, quoting, timeline
+        self.told: dict[int, Story] = {}
+        """By number, from 1."""
+        self._leads: dict[int, int] = {}
+        """The term of each story that was told in this period or the one before."""
+
+    def tell(self, term: int, period: int, time: int, bar: float) -> Story | None:
+        """Return the new story that a surging term begins, unless it is part of one that has been told."""
+        surge = self._surges.of(term)
+        first_period = period - bool(surge.documents > self._surges.terms.data["now"][term])
+        coverage = self._coverage(term, first_period, period)
+        if (number := self._story_of(term, coverage)) in self.told:
+            self._join(number, [term])
+            return None
+        if not self._is_news(term, coverage, bar):
+            return None
+        terms = self._companions(term, coverage)
+        name, lead, coverage = max(
+            (self._named(each, first_period, period) for each in terms[:_NAMES_TRIED]),
+            key=lambda named: self._worth(named[0], named[1], max(coverage.shared[named[1]], named[1] == term)),
+        )
+        examples = self._quoting.excerpts(lead, coverage.rows, terms)
+        number = max(self.told, default=0) + 1
+        self.told[number] = Story(name, [name], self._timeline.label(period), time, *_figures(surge), examples)
+        self._leads[number] = term
+        self.told.pop(number - _STORIES_KEPT, None)
+        self._join(number, terms)
+        return self.told[number]
+
+    def _coverage(self, term: int, first_period: int, period: int) -> Coverage:
+        return Coverage(term, self._quoting.documents(term, first_period, period + 1), self._quoting)
+
+    def _named(self, term: int, first_period: int, period: int) -> tuple[str, int, Coverage]:
+        vocabulary, coverage = self._vocabulary, self._coverage(term, first_period, period)
+        name = coverage.name(lambda word: vocabulary.roles[word] != CONTEXT and not vocabulary.is_tag[word])
+        return name or vocabulary.words[term], term, coverage
+
+    def _worth(self, name: str, term: int, documents: int) -> float:
+        """A name tells more the more documents have it and the rarer it was, and if it is a phrase."""
+        return documents * -math.log(self._surges.rate(term)) * (_PHRASE_WORTH if " " in name else 1)
+
+    def _story_of(self, term: int, coverage: Coverage) -> int:
+        """Return the number of the running story that has most of a term's documents, or has it in another form."""
+        table, words = self._surges.terms.used, self._vocabulary.words
+        told = {each: int(table["story"][each]) for each in table["quiet_for"].nonzero()[0].tolist()}
+        form = _plain_form(words[term])
+        if alike := [number for each, number in told.items() if _plain_form(words[each]) == form]:
+            return alike[-1]
+        shares = Counter(
+            number for terms in coverage.terms for number in sorted({told[each] for each in terms & told.keys()})
+        )
+        return next((number for number, shared in shares.most_common(1) if shared > SHARED * len(coverage.rows)), 0)
+
+    def _is_news(self, term: int, coverage: Coverage, bar: float) -> bool:
+        """Unrelated documents make news of a new word. Of a familiar one it takes many, and so it does of any tag."""
+        if len(coverage.rows) < 3:
+            return True
+        count, expected, surprise = self._surges.of(term, 1 - coverage.labelled_share())
+        if count < (_MANY_DOCUMENTS if self._vocabulary.is_tag[term] else FEWEST_DOCUMENTS) or surprise <= bar:
+            return False
+        if count >= _NEW * expected or count >= _MANY_DOCUMENTS:
+            return True
+        length, roles = sum(map(len, coverage.terms)) / len(coverage.rows), self._vocabulary.roles
+        return coverage.is_coherent(lambda word: min(1, self._surges.rate(word) * length) * (roles[word] == 1))
+
+    def _companions(self, term: int, coverage: Coverage) -> list[int]:
+        """Return the term and those that surge with it, the most surprising first."""
+        quiet_for, roles, documents = self._surges.terms.data["quiet_for"], self._vocabulary.roles, len(coverage.rows)
+        surprises = {term: self._surges.of(term).surprise}
+        for other, shared in coverage.shared.items():
+            if shared >= max(2, documents / 4) and roles[other] != CONTEXT and not quiet_for[other]:
+                surge = self._surges.of(other)
+                if surge.surprise > _COMPANION_SURPRISE and shared >= SHARED * min(surge.documents, documents):
+                    surprises[other] = surge.surprise
+        return sorted(surprises, key=lambda each: -surprises[each])[:MOST_TERMS]
+
+    def _join(self, number: int, terms: Sequence[int]) -> None:
+        table, story = self._surges.terms.used, self.told[number]
+        table["story"][terms], table["quiet_for"][terms] = number, _QUIET_PERIODS
+        spelled = dict.fromkeys([*story.terms, *(self._vocabulary.words[term] for term in terms)])
+        self.told[number] = msgspec.structs.replace(story, terms=list(spelled)[:MOST_TERMS])
+
+    def current(self) -> dict[int, Story]:
+        """Return the stories, each with the figures of its height so far."""
+        stories = dict(self.told)
+        for number, term in self._leads.items():
+            count, expected, score = _figures(self._surges.of(term))
+            is_its_term = self._surges.terms.data["story"][term] == number
+            if is_its_term and number in stories and score > stories[number].score:
+                stories[number] = msgspec.structs.replace(stories[number], count=count, expected=expected, score=score)
+        return stories
+
+    def end_period(self) -> None:
+        self.told = self.current()
+        quiet_for = self._surges.terms.data["quiet_for"]
+        self._leads = {number: term for number, term in self._leads.items() if quiet_for[term] == _QUIET_PERIODS}
+
+    def erase(self, document_id: str) -> None:
+        for number, story in self.told.items():
+            if len(kept := [each for each in story.examples if each.id != document_id]) < len(story.examples):
+                self.told[number] = msgspec.structs.replace(story, examples=kept)
+
+    def state(self) -> State:
+        return {"told": msgspec.to_builtins(list(self.told.items())), "leads": list(self._leads.items())}
+
+    def restore(self, state: State) -> None:
+        self.told = dict(msgspec.convert(state["told"], list[tuple[int, Story]]))
+        self._leads = dict(state["leads"])
+
+
+def _plain_form(term: str) -> str:
+    return term.lstrip("#").replace(" ", "").removesuffix("s").removesuffix("'")
+
+
+def _figures(surge: Surge) -> tuple[int, float, float]:
+    return surge.documents, round(surge.expected, 4), round(surge.surprise / math.log(10), 2)
