@@ -16,6 +16,7 @@ _COLUMNS = ["period", "time", "id_hash", "worth", "words_end", "text_end"]
 _DOCUMENT = np.dtype([(name, np.int64) for name in _COLUMNS])
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(tuple[str | None, bytes]).decode
+_MOST_WAITING = 256
 _KEPT_AT_A_THINNING, _NEWEST = 3 / 4, 1 / 8
 
 
@@ -31,27 +32,39 @@ class Archive:
 
     def __init__(self, most_bytes: int) -> None:
         self.most_bytes = most_bytes
+        self.bytes = 0
         self._documents, self._words, self._texts = Table(_DOCUMENT), Table(np.int32), Table(np.uint8)
         self._documents.extend()  # Where the first document starts.
+        self._waiting: list[tuple[Written, int, Ids, bytes]] = []
+        """Documents are copied to the tables many at a time, or when those are read."""
 
-    @property
-    def bytes(self) -> int:
-        return _DOCUMENT.itemsize * (self._documents.size - 1) + 4 * self._words.size + self._texts.size
-
-    def keep(self, document: Written, ids: Ids, counts: Counts) -> None:
-        """`counts` are the period's: a document is worth keeping for each word that it takes to 2, 4, 8... uses."""
+    def keep(self, document: Written, ids: Ids, worth: int) -> None:
+        """`worth` is the number of terms for which this document is needed."""
         packed = _encode((document.id, document.text.encode(errors="replace")))
-        if len(packed) + 4 * len(ids) > self.most_bytes * _NEWEST:
-            return
-        row, words, text = self._documents.extend(), self._words.extend(len(ids)), self._texts.extend(len(packed))
-        self._words.data[words : self._words.size] = ids
-        self._texts.data.data[text : self._texts.size] = packed
-        ends = (self._words.size, self._texts.size)
-        self._documents.data[row] = (document.period, document.time, _hash(document.id), _worth(ids, counts), *ends)
-        if self.bytes > self.most_bytes:
-            self.thin()
+        size = _DOCUMENT.itemsize + 4 * len(ids) + len(packed)
+        if size <= self.most_bytes * _NEWEST:
+            self._waiting.append((document, worth, ids, packed))
+            self.bytes += size
+            if len(self._waiting) == _MOST_WAITING or self.bytes > self.most_bytes:
+                self._settle()
 
-    def thin(self) -> None:
+    def _settle(self) -> None:
+        if not self._waiting:
+            return
+        documents, worths, words, texts = zip(*self._waiting, strict=True)
+        self._waiting = []
+        rows = self._documents.extend(len(documents))
+        new = self._documents.used[rows:]
+        ids, _, new["time"], new["period"] = zip(*documents, strict=True)
+        new["id_hash"], new["worth"] = list(map(_hash, ids)), worths
+        new["words_end"] = self._words.size + np.cumsum(list(map(len, words)))
+        new["text_end"] = self._texts.size + np.cumsum(list(map(len, texts)))
+        _append(self._words, np.concatenate(words))
+        _append(self._texts, np.frombuffer(b"".join(texts), np.uint8))
+        if self.bytes > self.most_bytes:
+            self._thin()
+
+    def _thin(self) -> None:
         documents, sizes = self._documents.used[1:], self._sizes()
         _, age = np.unique(-documents["period"], return_inverse=True)
         merit = (documents["worth"] + 0.1) / np.sqrt(sizes) / np.sqrt(1 + age)
@@ -67,11 +80,13 @@ class Archive:
         return sizes
 
     def drop_before(self, period: int) -> None:
+        self._settle()
         if not (kept := self._documents.used["period"][1:] >= period).all():
             self._keep_only(kept)
 
     def erase(self, document_id: str) -> bool:
         """Take out every document with this id, and say whether there was one."""
+        self._settle()
         alike = np.flatnonzero(self._documents.used["id_hash"] == _hash(document_id)).tolist()
         rows = [row for row in alike if self.written(row).id == document_id]
         if rows:
@@ -83,9 +98,11 @@ class Archive:
             table.truncate(_close_up(table.data, self._documents.used[column].copy(), kept))
             self._documents.used[column][1:] = np.cumsum(np.diff(self._documents.used[column]) * kept)
         self._documents.keep(np.flatnonzero(np.append(True, kept)))
+        self.bytes = int(self._sizes().sum())
 
     def having(self, words: Ids, first_period: int, last_period: int, most: int) -> list[int]:
         """Return the rows of the latest documents that have these words in a row, newest first."""
+        self._settle()
         rows = np.empty(most, np.int64)
         found = _having(self._documents.used, self._words.data, words, first_period, last_period, rows)
         return list(map(int, rows[:found]))
@@ -100,27 +117,27 @@ class Archive:
         return Written(document_id, text.decode(), time, period)
 
     def forget(self, gone: Mask) -> None:
+        self._settle()
         blank_words(self._words.used, gone)
 
     def state(self) -> State:
+        self._settle()
         return {"documents": self._documents.state(), "words": self._words.used, "texts": self._texts.used}
 
     def restore(self, state: State) -> None:
         self._documents.restore(state["documents"])
         self._words.fill(state["words"])
         self._texts.fill(state["texts"])
+        self.bytes = int(self._sizes().sum())
+
+
+def _append(table: Table, values: Array) -> None:
+    start = table.extend(len(values))
+    table.used[start:] = values
 
 
 def _hash(document_id: str | None) -> int:
     return 0 if document_id is None else zlib.crc32(document_id.encode()) + 1
-
-
-@kernel
-def _worth(ids: Ids, counts: Counts) -> int:
-    worth = 0
-    for word in ids:
-        worth += word != GAP and counts[word] > 1 and counts[word] & (counts[word] - 1) == 0
-    return worth
 
 
 @kernel

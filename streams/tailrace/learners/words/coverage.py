@@ -4,6 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Self
 
 from tailrace.learners.words.archive import position_of
 from tailrace.learners.words.arrays import GAP
@@ -20,20 +23,33 @@ _LABEL = re.compile(r"(?:RT @\w+:)?([^:.?!]{1,40}):\s")
 class Coverage:
     """The kept documents that have a term, newest first."""
 
-    def __init__(self, term: int, rows: Sequence[int], quoting: Quoting) -> None:
-        self.rows, self._quoting = rows, quoting
+    def __init__(self, term: int, terms_by_row: dict[int, set[int]], quoting: Quoting) -> None:
+        self.rows, self.terms, self._quoting = list(terms_by_row), list(terms_by_row.values()), quoting
         self._words = quoting.words_of(term)
-        self.terms = [set(quoting.terms(row).tolist()) - {GAP} for row in rows]
-        self.shared = Counter(each for terms in self.terms for each in sorted(terms))
-        """How many of the documents have each term."""
-        self._starts = [position_of(self._words, quoting.words(row)) for row in rows]
-        self._beside: Counter[tuple[int, int]] = Counter()
-        """How often each word stands at each small offset from the term's first."""
-        for row, start in zip(rows, self._starts, strict=True):
-            first = max(0, start - _FRAME)
-            self._beside.update(
-                enumerate(quoting.words(row)[first : start + len(self._words) + _FRAME].tolist(), first - start)
-            )
+        self._starts = [position_of(self._words, quoting.words(row)) for row in self.rows]
+
+    @classmethod
+    def read(cls, term: int, rows: Sequence[int], quoting: Quoting) -> Self:
+        return cls(term, {row: set(quoting.terms(row).tolist()) - {GAP} for row in rows}, quoting)
+
+    def of(self, term: int) -> "Coverage":
+        """Narrow it to the documents that have another term too."""
+        having = {row: terms for row, terms in zip(self.rows, self.terms, strict=True) if term in terms}
+        return Coverage(term, having, self._quoting)
+
+    @cached_property
+    def shared(self) -> Counter[int]:
+        """Say how many of the documents have each term."""
+        return Counter(chain.from_iterable(self.terms))
+
+    @cached_property
+    def _beside(self) -> Counter[tuple[int, int]]:
+        """Count how often each word stands at each small offset from the term's first."""
+        beside = Counter[tuple[int, int]]()
+        for row, start in zip(self.rows, self._starts, strict=True):
+            first, end = max(0, start - _FRAME), start + len(self._words) + _FRAME
+            beside.update(enumerate(self._quoting.words(row)[first:end].tolist(), first - start))
+        return beside
 
     def labelled_share(self) -> float:
         """Return the share of the documents that the term heads, as the name of a column does."""

@@ -8,9 +8,9 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import Array, Table
-from tailrace.learners.words.arrays import CONTEXT, ECHO, GAP, Counts, Hashes, Ids, Mask, Roles
+from tailrace.learners.words.arrays import CONTEXT, ECHO, GAP, Counts, Hashes, Ids, Mask
 from tailrace.learners.words.copies import widened
-from tailrace.learners.words.vocabulary import Vocabulary
+from tailrace.learners.words.phrases import Lexicon
 
 _TERM = np.dtype([("used", np.int64), ("counted", np.int64), ("documents", np.int64)])
 """The numbers of the last document that had the term and of the last that counted for it, and how many have."""
@@ -25,6 +25,8 @@ _MOST_SOURCES = 10_000
 _OUTLET_SHARE, _OUTLET_DOCUMENTS, _OUTLET_ALLOWANCE = 0.005, 20, 3
 _SOLE_SHARE = 0.9
 _ONE = np.uint64(1 << 40)
+
+Hearing = tuple[Array, Counts, Hashes, int, int, int, float, float]
 
 
 class Echoes:
@@ -47,27 +49,15 @@ class Echoes:
         """How often a source has counted for a term in this period, above the low bits of their hash."""
         self._sourced_terms = 0
 
-    def find(self, terms: Ids, vocabulary: Vocabulary, rates: Array, source: str | None) -> tuple[Mask, Ids]:
-        """Return which uses are the first of an independent term in the document, and the terms with echoes marked."""
+    def next_document(self, words: int, vocabulary_size: int, source: str | None) -> Hearing:
+        """Return what `find_echoes` needs for a document of so many words."""
         self.documents += 1
-        self._terms.extend(max(0, len(rates) - self._terms.size))
-        if self.documents % 64 == 0:
+        if vocabulary_size > self._terms.size:
+            self._terms.extend(vocabulary_size - self._terms.size)
+        if self.documents % (64 if self.documents < 4096 else 1024) == 0:
             self._reach = self._learned_reach()
-        voice, allowance, odds = (0, 0.0, 0.0) if source is None else self._voice(source, len(terms))
-        fresh, marked = np.zeros(len(terms), np.bool_), terms.copy()
-        limits = (self.documents, self._reach, voice, allowance, odds)
-        _find(
-            terms,
-            (vocabulary.roles, vocabulary.is_tag, vocabulary.uses),
-            self._terms.data,
-            rates,
-            self._lags,
-            self._said,
-            limits,
-            fresh,
-            marked,
-        )
-        return fresh, marked
+        voice, allowance, odds = (0, 0.0, 0.0) if source is None else self._voice(source, words)
+        return self._terms.data, self._lags, self._said, self.documents, self._reach, voice, allowance, odds
 
     def _learned_reach(self) -> int:
         widths = np.maximum(1, 2 ** np.arange(_LAG_BANDS) // 2)
@@ -83,7 +73,7 @@ class Echoes:
         if len(self._sources) > _MOST_SOURCES:
             self._sources = Counter(dict(self._sources.most_common(_MOST_SOURCES // 2)))
         self._sourced_terms += terms
-        self._said = widened(self._said, 8 * self._sourced_terms)
+        self._said = widened(self._said, 4 * self._sourced_terms)
         share = self._usual.get(source, 0.0) if self._period_start else self._share(source)
         voice = zlib.crc32(source.encode(errors="replace")) + 1
         if share >= _SOLE_SHARE:
@@ -115,21 +105,15 @@ class Echoes:
 
 
 @kernel
-def _find(
-    terms: Ids,
-    words: tuple[Roles, Mask, Counts],
-    seen: Array,
-    rates: Array,
-    lags: Counts,
-    said: Hashes,
-    limits: tuple[int, int, int, float, float],
-    fresh: Mask,
-    marked: Ids,
-) -> None:
-    document, reach, voice, allowance, odds = limits
-    roles, is_tag, uses = words
+def find_echoes(terms: Ids, lexicon: Lexicon, hearing: Hearing, rates: Array, marked: Ids) -> Mask:
+    """Copy `terms` to `marked` with their echoes marked. Return which uses are the first of an independent term."""
+    _, _, roles, is_tag, uses = lexicon
+    seen, lags, said, document, reach, voice, allowance, odds = hearing
+    fresh = np.zeros(len(terms), np.bool_)
+    # A tag or a handle that the last few documents had too, though few do, names a conversation.
     conversation = GAP
-    for term in terms:
+    for position, term in enumerate(terms):
+        marked[position] = term
         if term != GAP and is_tag[term] and seen[term].used < document:
             lag = document - seen[term].used
             if seen[term].used and lag <= _REPLY_GAP and 4 * lag * uses[term] < document:
@@ -142,7 +126,7 @@ def _find(
         last = seen[term]
         if last.used != document:
             lag, waited = document - last.used, document - last.counted
-            if last.used and last.documents * _RARE < document + 2 * _RARE and lag <= 1 << (_LAG_BANDS - 1):
+            if (last.used > 0) & (last.documents * _RARE < document + 2 * _RARE) & (lag <= 1 << (_LAG_BANDS - 1)):
                 lags[int(np.ceil(np.log2(lag)))] += 1
             # A term that is seldom used, and now in post after post, marks a thread even in a stream that has few.
             in_a_run = lag <= _RUN_GAP and waited <= _RUN_LENGTH and last.documents * _RUN_LENGTH < document
@@ -153,6 +137,7 @@ def _find(
                 last.documents += 1
             last.used = document
         marked[position] += ECHO * (last.counted != document)
+    return fresh
 
 
 @kernel

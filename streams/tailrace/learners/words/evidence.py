@@ -11,7 +11,9 @@ from tailrace.learners.words.uses import Uses, find_uses, parted
 from tailrace.learners.words.vocabulary import Vocabulary
 
 _FEWEST_DOCUMENTS = 3
-_DOCUMENTS_AT_A_GLANCE = 80
+_DOCUMENTS_AT_A_GLANCE = (30, 80)
+"""The fewest and the most. The more terms there are, the briefer the glance at each."""
+_DOCUMENTS_IN_ALL = 100_000
 _DOCUMENTS_IN_A_STUDY = 300
 _CONTEXTS_SHOWN = 8
 _COMMONEST = 0.01
@@ -35,14 +37,15 @@ class Evidence:
         # The commonest words stand near everything, so a context weighs as its rarity does in tf-idf.
         rarity = np.log(_COMMONEST * max(1, sum(self._text.sizes)) / np.maximum(self.counts, 1))
         self._importance = np.maximum(rarity, 1).astype(np.float32) ** 2
-        self._uses = find_uses(self._text, depths, _DOCUMENTS_AT_A_GLANCE)
+        self._glanced = int(np.clip(_DOCUMENTS_IN_ALL // max(1, np.count_nonzero(depths)), *_DOCUMENTS_AT_A_GLANCE))
+        self._uses = find_uses(self._text, depths, self._glanced)
 
     def comparable(self, min_count: int) -> Ids:
         """Return the words with enough uses, in enough documents, both in the period and before it."""
         uses = self._uses
         documents = np.minimum(uses.documents_now, uses.documents_before)
         count = np.minimum(uses.splits - uses.starts, uses.ends - uses.splits)
-        enough = (count >= min_count) | (documents == _DOCUMENTS_AT_A_GLANCE)
+        enough = (count >= min_count) | (documents == self._glanced)
         return np.flatnonzero(enough & (documents >= _FEWEST_DOCUMENTS)).astype(np.int32)
 
     def documents(self, words: Ids) -> Ids:
@@ -63,7 +66,7 @@ class Evidence:
     def unread(self, words: Ids) -> Floats:
         """Estimate how many times as many uses of each word a study would read as a glance does."""
         glanced = (self._uses.ends - self._uses.starts)[words]
-        ratio: Floats = np.minimum(self.counts[words] / glanced, _DOCUMENTS_IN_A_STUDY / _DOCUMENTS_AT_A_GLANCE)
+        ratio: Floats = np.minimum(self.counts[words] / glanced, _DOCUMENTS_IN_A_STUDY / self._glanced)
         return ratio
 
     def study(self, words: Ids, rounds: int) -> tuple[Floats, Floats]:

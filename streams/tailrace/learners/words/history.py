@@ -6,12 +6,12 @@ from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
 from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask, Roles
 from tailrace.learners.words.copies import CopyFilter
-from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod
+from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod, locate
 from tailrace.learners.words.sample import Sample, count_runs
 from tailrace.learners.words.vectors import VectorTable, cosines
 
 _NEVER = -(1 << 62)
-_RUNS_FOR_A_RATE = 10
+_RUNS_FOR_A_RATE, _TOKENS_FOR_A_RATE = 10, 500_000
 
 
 class History:
@@ -52,7 +52,7 @@ class History:
         """Estimate how often the samples have these words in a row, for each token."""
         runs = read = 0
         for sample in reversed(self.samples):
-            if runs < _RUNS_FOR_A_RATE:
+            if runs < _RUNS_FOR_A_RATE and read < _TOKENS_FOR_A_RATE:
                 more, tokens = count_runs(sample.tokens, words, roles, _RUNS_FOR_A_RATE - runs)
                 runs, read = runs + more, read + tokens
         return (runs + 0.5) / max(read, 1)
@@ -77,10 +77,12 @@ class History:
     def _last_vectors(self, ids: Ids) -> Floats:
         """Take each word's vector from the last period that has one, so that a thin period breaks no series."""
         vectors = np.zeros((len(ids), self._sums.vectors.shape[1]), np.float32)
-        missing = np.arange(len(ids))
+        missing = np.flatnonzero(self._sums.has(ids))
         for period in reversed(self.periods):
-            found = np.isin(ids[missing], period.vector_ids, kind="table")
-            vectors[missing[found]] = period.space().of(ids[missing[found]])
+            if not len(missing):
+                break
+            found, places = locate(period.vector_ids, ids[missing])
+            vectors[missing[found]] = period.vectors[places]
             missing = missing[~found]
         return vectors
 

@@ -11,16 +11,10 @@ from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
 from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
 from tailrace.learners.words.copies import CopyFilter
+from tailrace.learners.words.phrases import LONGEST
 from tailrace.learners.words.results import Change
 from tailrace.learners.words.sample import Sample
-from tailrace.learners.words.vectors import (
-    VectorTable,
-    centred_cosines,
-    count_words,
-    index_document,
-    phrases_among,
-    unit,
-)
+from tailrace.learners.words.vectors import VectorTable, centred_cosines, count_words, index_document, unit
 from tailrace.learners.words.vocabulary import Vocabulary
 
 USES_FOR_A_VECTOR = 5
@@ -76,18 +70,21 @@ class OpenPeriod:
         return self.copies.blank_copies(ids, vocabulary.hashes)
 
     def count_terms(self, ids: Ids, vocabulary: Vocabulary) -> None:
-        if len(vocabulary.words) > len(self.counts):
-            self.counts = with_rows(self.counts, len(vocabulary.words))
-        count_words(ids, self.counts, vocabulary.uses)
-        self.table.claim_rows(ids, len(vocabulary.words))
+        table, size = self.table, len(vocabulary.words)
+        if size > len(self.counts):
+            self.counts = with_rows(self.counts, size)
+        table.reserve(len(ids) * LONGEST, size)
+        table.size = count_words(ids, self.counts, vocabulary.uses, table.row_of, table.size)
 
-    def learn(self, ids: Ids, terms: Ids, vocabulary: Vocabulary, window: int) -> None:
-        """Learn the contexts of the words `ids` that were admitted, and of the phrases that `terms` has among them."""
-        phrases = phrases_among(terms, vocabulary.roles)
-        if len(terms) > len(ids):
-            self.count_terms(phrases[:, 0].copy(), vocabulary)
-        rows, vectors = self.table.row_of, self.table.vectors
-        index_document(ids, phrases, rows, vocabulary.hashes, self.counts, self.tokens, window, vectors, self.centre)
+    def learn(self, terms: Ids, vocabulary: Vocabulary, window: int) -> int:
+        """Learn the contexts in the document that was last admitted, and count its phrases. Return its worth."""
+        table = self.table
+        counts, words = (self.counts, vocabulary.uses, self.tokens), (vocabulary.hashes, vocabulary.roles)
+        table.size, worth = index_document(
+            terms, words, counts, table.row_of, table.size, table.vectors, self.centre, window
+        )
+        self.sample.offer(terms)
+        return worth
 
     def count(self, word: int) -> int:
         return int(self.counts[word]) if word < len(self.counts) else 0

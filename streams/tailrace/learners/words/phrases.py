@@ -7,7 +7,7 @@ import numpy as np
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import Array
-from tailrace.learners.words.arrays import CONTEXT, GAP, Hashes, Ids, Mask, Roles
+from tailrace.learners.words.arrays import CONTEXT, GAP, Counts, Hashes, Ids, Mask, Roles
 from tailrace.learners.words.copies import widened
 from tailrace.learners.words.vocabulary import Vocabulary, find
 
@@ -19,26 +19,19 @@ _TIMES_CHANCE = 10
 _ONE = np.uint64(1 << 48)
 
 
-class Woven(NamedTuple):
-    """A document's terms: its words, with each phrase after its last word."""
-
-    terms: Ids
-    heads: Ids
-    """For each word, the longest term that ends just before it and makes no known phrase with it, or `GAP`."""
+Lexicon = tuple[Ids, Hashes, Roles, Mask, Counts]
+"""The vocabulary's `slots`, `hashes`, `roles`, `is_tag` and `uses`, as kernels take them."""
 
 
 class Proposal(NamedTuple):
-    hash: np.uint64
     first: int
     """Like `last`, a position among the document's words."""
     last: int
     documents: int
 
 
-def weave(ids: Ids, spans: Ids, vocabulary: Vocabulary) -> Woven:
-    terms, heads = np.empty(LONGEST * len(ids), np.int32), np.empty(LONGEST * len(ids), np.int32)
-    size = _weave(ids, spans, vocabulary.slots, vocabulary.hashes, vocabulary.roles, vocabulary.is_tag, terms, heads)
-    return Woven(terms[:size], heads)
+def lexicon_of(vocabulary: Vocabulary) -> Lexicon:
+    return vocabulary.slots, vocabulary.hashes, vocabulary.roles, vocabulary.is_tag, vocabulary.uses
 
 
 def hash_of(words: Hashes) -> Hashes:
@@ -59,22 +52,11 @@ class Pairs:
         self._table: Hashes = np.zeros(64, np.uint64)
         self._seen = 0
 
-    def count(self, woven: Woven, fresh: Mask, vocabulary: Vocabulary, rates: Array, total: float) -> list[Proposal]:
-        """Count the `fresh` words. `rates` says how many documents of the period have each term, of `total` in all."""
-        self._seen += len(fresh)
-        self._table = widened(self._table, self._seen)
-        roles, hashes = vocabulary.roles, vocabulary.hashes
-        proposals: list[Proposal] = []
-        position = 0
-        while True:
-            position, documents = _count(*woven, fresh, position, hashes, self._table, rates, total)
-            if not documents:
-                return proposals
-            head, word = woven.heads[position], woven.terms[position]
-            before = woven.terms[:position]
-            last = position - int((roles[before[before >= 0]] > 1).sum())
-            proposals.append(Proposal(hash_of(hashes[[head, word]])[0], last - int(roles[head]), last, documents))
-            position += 1
+    def table_for(self, words: int) -> Hashes:
+        """Return the table, with room for one more document."""
+        self._seen += words
+        self._table = widened(self._table, self._seen // 2)
+        return self._table
 
     def state(self) -> State:
         return {"table": self._table, "seen": self._seen}
@@ -90,35 +72,45 @@ def _extended(term: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @kernel
-def _weave(ids: Ids, spans: Ids, slots: Ids, hashes: Hashes, roles: Roles, is_tag: Mask, terms: Ids, heads: Ids) -> int:
+def weave(ids: Ids, spans: Ids, lexicon: Lexicon) -> tuple[Ids, Ids]:
+    """Return a document's terms: its words, with each phrase after its last word.
+
+    Beside each word goes its head: the longest term that ends just before it and makes no known phrase with it.
+    """
+    slots, hashes, roles, is_tag, _ = lexicon
+    terms, heads = np.empty(LONGEST * len(ids), np.int32), np.full(LONGEST * len(ids), GAP, np.int32)
     size = previous = 0
+    could_join = False
     for position, word in enumerate(ids):
         own = size
-        terms[own], heads[own] = word, GAP
+        terms[own] = word
         size += 1
-        joined = position > 0 and spans[position, 2] == spans[position - 1, 1]
-        if joined and word != GAP and roles[word] != CONTEXT and not is_tag[word]:
-            for before in range(previous, own):
+        can_join = word != GAP and (roles[word] != CONTEXT) & (not is_tag[word])
+        if can_join & could_join & (spans[position, 2] == spans[position - 1, 1]):
+            for before in range(previous, min(own, previous + LONGEST - 1)):
                 head = terms[before]
-                if head == GAP or is_tag[head] or not CONTEXT < roles[head] < LONGEST:
-                    continue
-                phrase = find(_extended(hashes[head], hashes[word]), slots, hashes)
-                if phrase == GAP:
-                    heads[own] = head
-                else:
-                    terms[size], heads[size] = phrase, GAP
+                phrase = find(_extended(hashes[head], hashes[word]), slots, hashes) if roles[head] < LONGEST else GAP
+                if phrase != GAP:
+                    terms[size] = phrase
                     size += 1
-        previous = own
-    return size
+                elif roles[head] < LONGEST:
+                    heads[own] = head
+        previous, could_join = own, can_join
+    return terms[:size], heads[:size]
 
 
 @kernel
-def _count(
-    terms: Ids, heads: Ids, fresh: Mask, start: int, hashes: Hashes, table: Hashes, rates: Array, total: float
-) -> tuple[int, int]:
-    """Stop at a word that completes a phrase, and return its position and the phrase's count."""
-    for position in range(start, len(terms)):
-        head, word = heads[position], terms[position]
+def count_pairs(
+    terms: Ids, heads: Ids, fresh: Mask, lexicon: Lexicon, table: Hashes, rates: Array, total: float, proposals: Ids
+) -> int:
+    """Count the `fresh` words with their heads. Write a `Proposal` for each new phrase, and return their number.
+
+    `rates` says how many documents of the period have each term, of `total` for all terms.
+    """
+    _, hashes, roles, _, _ = lexicon
+    found = 0
+    for position, head in enumerate(heads):
+        word = terms[position]
         if head == GAP or not fresh[position] or word == head:
             continue
         pair = _extended(hashes[head], hashes[word]) % _ONE
@@ -127,10 +119,13 @@ def _count(
             table[slot] = table[slot] - _ONE if table[slot] // _ONE > 1 else pair + _ONE
             continue
         table[slot] += _ONE
-        documents = int(np.int64(table[slot] // _ONE))
+        documents = np.int64(table[slot] // _ONE)
         first, second = rates[head].now, rates[word].now
         binds = documents >= _LEAST_SHARE * min(first, second) and documents * total >= _TIMES_CHANCE * first * second
-        if documents >= _FEWEST_DOCUMENTS and binds:
-            table[slot] = 0
-            return position, documents
-    return 0, 0
+        if documents >= _FEWEST_DOCUMENTS and binds and found < len(proposals):
+            table[slot], last = 0, position
+            for before in terms[:position]:
+                last -= before != GAP and roles[before] > 1
+            proposals[found, 0], proposals[found, 1], proposals[found, 2] = last - roles[head], last, documents
+            found += 1
+    return found

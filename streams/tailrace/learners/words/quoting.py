@@ -8,7 +8,7 @@ import numpy as np
 
 from tailrace.learners.words.archive import Archive, position_of
 from tailrace.learners.words.arrays import GAP, Ids
-from tailrace.learners.words.phrases import weave
+from tailrace.learners.words.phrases import lexicon_of, weave
 from tailrace.learners.words.reader import Reader
 from tailrace.learners.words.results import Excerpt
 from tailrace.learners.words.timeline import Timeline
@@ -17,7 +17,7 @@ from tailrace.learners.words.vocabulary import Vocabulary
 EXCERPTS = 3
 LONGEST_EXCERPT = 400
 EARLIEST = -(1 << 62)
-_DOCUMENTS_READ = 30
+_DOCUMENTS_READ = 16
 # A dot after a capital or a title is an abbreviation's.
 _SENTENCE_END = re.compile(r"""(?<![A-Z])(?<!\b[MD][rs])(?<!\bMrs)[.!?]["”')]*\s+(?![a-z])|[。！？]|\n\s*\n|</p>""")  # noqa: RUF001
 _STRETCH = re.compile(rf"\S.{{0,{LONGEST_EXCERPT - 1}}}(?!\S)|\S{{1,{LONGEST_EXCERPT}}}", re.DOTALL)
@@ -30,7 +30,10 @@ class Quoting:
     def words_of(self, term: int) -> Ids:
         if self._vocabulary.roles[term] <= 1:
             return np.array([term], np.int32)
-        return self._vocabulary.look_up(self._reader.scan(self._vocabulary.words[term]).hashes)[0]
+        return self.ids_of(self._vocabulary.words[term])
+
+    def ids_of(self, text: str) -> Ids:
+        return self._vocabulary.look_up(self._reader.read(text).hashes)[0]
 
     def documents(self, term: int, first_period: int, last_period: int, most: int = _DOCUMENTS_READ) -> list[int]:
         """Return the archive's rows for a term, newest first."""
@@ -44,7 +47,7 @@ class Quoting:
         return self._archive.written(row).text
 
     def holds(self, text: str, words: Ids) -> bool:
-        return position_of(words, self._vocabulary.look_up(self._reader.read(text).hashes)[0]) != GAP
+        return position_of(words, self.ids_of(text)) != GAP
 
     def spelling(self, row: int, first: int, last: int) -> str | None:
         """Return a run of a document's words as a phrase, unless punctuation parts them."""
@@ -55,7 +58,7 @@ class Quoting:
     def terms(self, row: int) -> Ids:
         """Return a document's words, and the phrases that are known by now."""
         words = self._archive.words(row)
-        return weave(words, np.zeros((len(words), 3), np.int32), self._vocabulary).terms
+        return weave(words, np.zeros((len(words), 3), np.int32), lexicon_of(self._vocabulary))[0]
 
     def excerpts(self, term: int, rows: Sequence[int], telling: Collection[int], most: int = EXCERPTS) -> list[Excerpt]:
         """Quote the documents that have the most `telling` words, and among those the first of `rows`."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import CONTEXT
+from tailrace.learners.words.arrays import CONTEXT, GAP
 from tailrace.learners.words.coverage import Coverage
 from tailrace.learners.words.quoting import Quoting
 from tailrace.learners.words.results import Story
@@ -40,18 +40,16 @@ class Stories:
         """Return the new story that a surging term begins, unless it is part of one that has been told."""
         surge = self._surges.of(term)
         first_period = period - bool(surge.documents > self._surges.terms.data["now"][term])
-        coverage = self._coverage(term, first_period, period)
+        coverage = Coverage.read(term, self._quoting.documents(term, first_period, period + 1), self._quoting)
         if (number := self._story_of(term, coverage)) in self.told:
             self._join(number, [term])
             return None
         if not self._is_news(term, coverage, bar):
             return None
         terms = self._companions(term, coverage)
-        name, lead, coverage = max(
-            (self._named(each, first_period, period) for each in terms[:_NAMES_TRIED]),
-            key=lambda named: self._worth(named[0], named[1], max(coverage.shared[named[1]], named[1] == term)),
-        )
-        examples = self._quoting.excerpts(lead, coverage.rows, terms)
+        named = [self._named(each, coverage.of(each)) for each in terms[:_NAMES_TRIED] if coverage.shared[each]]
+        _, name, lead = max(named, key=lambda each: each[0], default=(0, self._vocabulary.words[term], term))
+        examples = self._quoting.excerpts(lead, coverage.of(lead).rows, terms)
         number = max(self.told, default=0) + 1
         self.told[number] = Story(name, [name], self._timeline.label(period), time, *_figures(surge), examples)
         self._leads[number] = term
@@ -59,17 +57,13 @@ class Stories:
         self._join(number, terms)
         return self.told[number]
 
-    def _coverage(self, term: int, first_period: int, period: int) -> Coverage:
-        return Coverage(term, self._quoting.documents(term, first_period, period + 1), self._quoting)
-
-    def _named(self, term: int, first_period: int, period: int) -> tuple[str, int, Coverage]:
-        vocabulary, coverage = self._vocabulary, self._coverage(term, first_period, period)
-        name = coverage.name(lambda word: vocabulary.roles[word] != CONTEXT and not vocabulary.is_tag[word])
-        return name or vocabulary.words[term], term, coverage
-
-    def _worth(self, name: str, term: int, documents: int) -> float:
+    def _named(self, term: int, coverage: Coverage) -> tuple[float, str, int]:
         """A name tells more the more documents have it and the rarer it was, and if it is a phrase."""
-        return documents * -math.log(self._surges.rate(term)) * (_PHRASE_WORTH if " " in name else 1)
+        vocabulary = self._vocabulary
+        name = coverage.name(lambda word: vocabulary.roles[word] != CONTEXT and not vocabulary.is_tag[word])
+        name = name or vocabulary.words[term]
+        worth = len(coverage.rows) * -math.log(self._surges.rate(term))
+        return worth * (_PHRASE_WORTH if " " in name else 1), name, term
 
     def _story_of(self, term: int, coverage: Coverage) -> int:
         """Return the number of the running story that has most of a term's documents, or has it in another form."""
@@ -84,16 +78,23 @@ class Stories:
         return next((number for number, shared in shares.most_common(1) if shared > SHARED * len(coverage.rows)), 0)
 
     def _is_news(self, term: int, coverage: Coverage, bar: float) -> bool:
-        """Unrelated documents make news of a new word. Of a familiar one it takes many, and so it does of any tag."""
+        """A few unrelated documents make news of a new word. Of a familiar one, or a mere tag, it takes many."""
         if len(coverage.rows) < 3:
             return True
         count, expected, surprise = self._surges.of(term, 1 - coverage.labelled_share())
-        if count < (_MANY_DOCUMENTS if self._vocabulary.is_tag[term] else FEWEST_DOCUMENTS) or surprise <= bar:
+        if count < (_MANY_DOCUMENTS if self._is_only_a_tag(term) else FEWEST_DOCUMENTS) or surprise <= bar:
             return False
         if count >= _NEW * expected or count >= _MANY_DOCUMENTS:
             return True
         length, roles = sum(map(len, coverage.terms)) / len(coverage.rows), self._vocabulary.roles
         return coverage.is_coherent(lambda word: min(1, self._surges.rate(word) * length) * (roles[word] == 1))
+
+    def _is_only_a_tag(self, term: int) -> bool:
+        """A campaign's tag surges alone. That of an event has its plain word surging beside it."""
+        if not self._vocabulary.is_tag[term]:
+            return False
+        plain = self._quoting.ids_of(self._vocabulary.words[term][1:]).tolist()
+        return not any(word != GAP and self._surges.of(word).surprise > _COMPANION_SURPRISE for word in plain)
 
     def _companions(self, term: int, coverage: Coverage) -> list[int]:
         """Return the term and those that surge with it, the most surprising first."""

@@ -43,10 +43,10 @@ class Surges:
 
     def __init__(self, length: PeriodLength) -> None:
         self.terms = Table(_TERM)
-        self.volumes = np.zeros(2)
-        """Of this period and of the one before."""
+        self.volumes = np.zeros(3)
+        """Of this period and of the one before; and the tokens of all periods, whether they counted or not."""
         self._year_ago = _YEAR_AGO.get(str(length), (0, -1))
-        self._past = dict.fromkeys(["long", "recent", "squares", "forgotten", "tested", "tokens", "counted"], 0.0)
+        self._past = dict.fromkeys(["long", "recent", "squares", "forgotten", "tested", "counted"], 0.0)
         self._seasons: list[tuple[int, Ids, Floats]] = []
         """The rates of the commonest terms in each period of the last year."""
 
@@ -58,14 +58,6 @@ class Surges:
         if size > self.terms.size:
             first = self.terms.extend(size - self.terms.size)
             self.terms.data["long"][first:size] = self._past["forgotten"]
-
-    def count(self, terms: Ids, fresh: Mask, false_alarms: float) -> list[int]:
-        """Count a document's `fresh` terms, and return those that this takes past the bar."""
-        due = np.empty_like(terms)
-        self._past["tokens"] += len(terms)
-        bar, past = self.bar(false_alarms), self.past_volume
-        found: list[int] = due[: _count(terms, fresh, self.terms.data, self.volumes, past, bar, due)].tolist()
-        return found
 
     def bar(self, false_alarms: float) -> float:
         return math.log(_LOOKS * max(1000.0, self._past["tested"]) / false_alarms)
@@ -81,7 +73,7 @@ class Surges:
 
     def recall(self, phrase: int, rate: float) -> None:
         """Allow for a phrase's uses before it was known to be one, at a `rate` for each token."""
-        rate *= self._past["tokens"] / (self._past["counted"] + self.volumes[0])
+        rate *= self.volumes[2] / (self._past["counted"] + self.volumes[0])
         term = self.terms.data[phrase]
         term["long"], term["is_new_phrase"] = max(term["long"], rate * self.past_volume), 0
         term["rate"] = max(term["rate"], rate)
@@ -155,18 +147,22 @@ class Surges:
 
 
 @kernel
-def _count(terms: Ids, fresh: Mask, table: Array, volumes: Array, past: float, bar: float, due: Ids) -> int:
+def count_terms(terms: Ids, fresh: Mask, table: Array, volumes: Array, past: float, bar: float, due: Ids) -> int:
+    """Count a document's `fresh` terms. Write those that are then past the bar to `due`, and return their number."""
     volumes[0] += fresh.sum()
+    volumes[2] += len(terms)
     found = 0
     for position, term in enumerate(terms):
         if not fresh[position]:
             continue
         row = table[term]
         row.now += 1
-        if not past or row.quiet_for or row.now + row.previous < FEWEST_DOCUMENTS:
+        both, least = row.now + row.previous, _LEAST_RATIO * row.rate
+        is_usual = (row.now < least * volumes[0]) & (both < least * (volumes[0] + volumes[1]))
+        if is_usual | (both < FEWEST_DOCUMENTS) | (row.quiet_for > 0) | (not past):
             continue
         count, _, surprise = _surge(table, term, 1.0, volumes, past)
-        if count >= FEWEST_DOCUMENTS and surprise > bar:
+        if count >= FEWEST_DOCUMENTS and surprise > bar and found < len(due):
             due[found] = term
             found += 1
     return found

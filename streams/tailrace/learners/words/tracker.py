@@ -126,10 +126,8 @@ class WordTracker:
         return self._close([number for number in self._open if self._timeline.is_over(number, self.grace)])
 
     def _learn(self, period: OpenPeriod, written: Written, tokens: Tokens, ids: Ids, source: str | None) -> None:
-        terms, marked, phrases, due = self._watch.read(ids, tokens, source, self.false_alarms)
-        period.learn(ids, terms, self._vocabulary, self.window)
-        period.sample.offer(marked)
-        self._archive.keep(written, ids, period.counts)
+        terms, due, phrases = self._watch.read(ids, tokens.spans, source, self.false_alarms)
+        self._archive.keep(written, ids, period.learn(terms, self._vocabulary, self.window))
         if due:
             self.raised = self._watch.tell(due, written.time, self.false_alarms, self.max_alerts)
         for phrase in phrases:
@@ -139,16 +137,17 @@ class WordTracker:
         """Add a document to the last period's sample, as evidence of earlier use. What was published stands."""
         ids = self._encode(tokens)
         if self._history.is_new_to_last_period(ids, self._vocabulary.hashes):
-            self._history.samples[-1].offer(self._watch.mark(ids, tokens, source))
+            self._history.samples[-1].offer(self._watch.mark(ids, tokens.spans, source))
 
     def _adopt(self, proposal: Proposal, tokens: Tokens, period: OpenPeriod) -> None:
         vocabulary = self._vocabulary
         if not vocabulary.has_room_for_phrase():
             self._evict(phrases=True)
-        spelling, length = tokens.phrase(proposal.first, proposal.last), proposal.last - proposal.first + 1
-        phrase = vocabulary.enter(spelling, proposal.hash, length)
-        period.count_terms(np.full(proposal.documents, phrase, np.int32), vocabulary)
-        self._watch.adopt(phrase, proposal.documents)
+        first, last, documents = proposal
+        [phrase_hash] = hash_of(tokens.hashes[first : last + 1])
+        phrase = vocabulary.enter(tokens.phrase(first, last), phrase_hash, last - first + 1)
+        period.count_terms(np.full(documents, phrase, np.int32), vocabulary)
+        self._watch.adopt(phrase, documents)
 
     def finish(self) -> list[Report]:
         """Close every open period, because the stream has ended."""

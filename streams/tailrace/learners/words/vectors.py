@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import GAP, Counts, Floats, Hashes, Ids, Mask, Roles
+from tailrace.learners.words.arrays import ECHO, GAP, Counts, Floats, Hashes, Ids, Mask, Roles
 
 COMMON = 0.001
 """The share of all tokens above which a context word weighs less than 1."""
 _NON_ZEROS = 4
+_SETTLED = 500
 
 
 class VectorTable:
@@ -23,19 +24,28 @@ class VectorTable:
         self.vectors: Floats = np.zeros((0, dimensions), np.float32)
         self.row_of: Ids = np.zeros(0, np.int32)
 
-    def claim_rows(self, ids: Ids, vocabulary_size: int) -> None:
-        """Start a zero vector for each of `ids` that has none."""
+    def reserve(self, rows: int, vocabulary_size: int) -> None:
+        """Make room for so many more rows."""
         if vocabulary_size > len(self.row_of):
             self.row_of = with_rows(self.row_of, vocabulary_size, GAP)
-        self.size = _claim_rows(ids, self.row_of, self.size)
-        if self.size > len(self.vectors):
-            self.vectors = with_rows(self.vectors, self.size)
+        if (wanted := min(self.size + rows, vocabulary_size)) > len(self.vectors):
+            self.vectors = with_rows(self.vectors, wanted)
+
+    def claim_rows(self, ids: Ids, vocabulary_size: int) -> None:
+        """Start a zero vector for each of `ids`, which all differ, that has none."""
+        new = ids[~self.has(ids)]
+        self.reserve(len(new), max(vocabulary_size, self.size + len(new)))
+        self.row_of[new] = np.arange(self.size, self.size + len(new))
+        self.size += len(new)
+
+    def has(self, ids: Ids) -> Mask:
+        found: Mask = with_rows(self.row_of, int(ids.max(initial=0)) + 1, GAP)[ids] != GAP
+        return found
 
     def of(self, ids: Ids) -> Floats:
         """Return the vectors of `ids`, with zeros for those that have none."""
-        rows = with_rows(self.row_of, int(ids.max(initial=0)) + 1, GAP)[ids]
-        vectors = np.zeros((len(ids), self.vectors.shape[1]), np.float32)
-        vectors[rows != GAP] = self.vectors[rows[rows != GAP]]
+        found, vectors = self.has(ids), np.zeros((len(ids), self.vectors.shape[1]), np.float32)
+        vectors[found] = self.vectors[self.row_of[ids[found]]]
         return vectors
 
     def _ids(self) -> Ids:
@@ -56,75 +66,74 @@ class VectorTable:
 
 
 @kernel
-def _claim_rows(ids: Ids, row_of: Ids, size: int) -> int:
-    for word in ids:
-        if word != GAP and row_of[word] == GAP:
-            row_of[word] = size
-            size += 1
-    return size
-
-
-@kernel
-def count_words(ids: Ids, counts: Counts, all_time: Counts) -> None:
+def count_words(ids: Ids, counts: Counts, all_time: Counts, row_of: Ids, rows: int) -> int:
+    """Count terms and give each a row. Return how many rows are then in use."""
     for word in ids:
         if word != GAP:
             counts[word] += 1
             all_time[word] += 1
-
-
-@kernel
-def phrases_among(terms: Ids, roles: Roles) -> Ids:
-    """Return a row for each phrase: its id, and the positions of its first and last among the words."""
-    phrases = np.empty((len(terms), 3), np.int32)
-    found = 0
-    for position, term in enumerate(terms):
-        if term != GAP and roles[term] > 1:
-            last = position - found - 1
-            phrases[found, 0], phrases[found, 1], phrases[found, 2] = term, last - roles[term] + 1, last
-            found += 1
-    return phrases[:found]
+            if row_of[word] == GAP:
+                row_of[word] = rows
+                rows += 1
+    return rows
 
 
 @kernel
 def index_document(
-    ids: Ids,
-    phrases: Ids,
+    terms: Ids,
+    words: tuple[Hashes, Roles],
+    counted: tuple[Counts, Counts, int],
     row_of: Ids,
-    hashes: Hashes,
-    counts: Counts,
-    tokens: int,
-    window: int,
+    rows: int,
     vectors: Floats,
     centre: Floats,
-) -> None:
-    """Add each token's index vector to the words and phrases within `window` of it, and to the period's `centre`."""
+    window: int,
+) -> tuple[int, int]:
+    """Add each word's index vector to the terms within `window` of it, and to the period's `centre`.
+
+    It counts the phrases too. Return the rows in use, and for how many words this is the 2nd, 4th, 8th... use.
+    """
+    (hashes, roles), (counts, all_time, tokens) = words, counted
     dimensions = np.uint64(len(centre))
-    cells, weights = np.empty((len(ids), _NON_ZEROS), np.uint64), np.zeros(len(ids), np.float32)
-    for position, context in enumerate(ids):
-        if context == GAP:
-            continue
-        weights[position] = weight = np.float32(min(1.0, np.sqrt(COMMON * tokens / counts[context])))
-        bits = hashes[context]
-        for cell in range(_NON_ZEROS):
-            bits = bits * np.uint64(6364136223846793005) + np.uint64(1)
-            cells[position, cell] = ((bits >> np.uint64(32)) * dimensions) >> np.uint64(32)
-            centre[cells[position, cell]] += -weight if cell % 2 else weight
-    for index in range(len(ids) + len(phrases)):
-        term, first, last = np.int64(GAP), index, index
-        if index < len(ids):
-            term = np.int64(ids[index])
+    # Rows of no weight before and after the words spare the loops below a check.
+    cells = np.zeros((len(terms) + 2 * window, _NON_ZEROS), np.uint32)
+    weights, ends, phrases = np.zeros(len(cells), np.float32), np.empty_like(terms), np.full_like(terms, GAP)
+    last, worth = window - 1, 0
+    for position, marked in enumerate(terms):
+        term = np.uint32(marked & ~ECHO)
+        if marked != GAP and roles[term] > 1:
+            phrases[position] = term
         else:
-            phrase = index - len(ids)
-            term, first, last = np.int64(phrases[phrase, 0]), phrases[phrase, 1], phrases[phrase, 2]
-        if term == GAP:
+            last += 1
+            if marked != GAP:
+                worth += (counts[term] > 1) & (counts[term] & (counts[term] - 1) == 0)
+                weights[last] = weight = np.float32(min(1.0, np.sqrt(COMMON * tokens / counts[term])))
+                bits = hashes[term]
+                for cell in range(_NON_ZEROS):
+                    bits = bits * np.uint64(6364136223846793005) + np.uint64(1)
+                    cells[last, cell] = ((bits >> np.uint64(32)) * dimensions) >> np.uint64(32)
+                    centre[cells[last, cell]] += -weight if cell % 2 else weight
+        ends[position] = last
+    rows = count_words(phrases, counts, all_time, row_of, rows)
+    for position, marked in enumerate(terms):
+        if marked == GAP:
             continue
-        row = np.uint64(row_of[term])
-        for signed in range(max(0, first - window), min(len(ids), last + window + 1)):
-            near = np.uint64(signed)
-            if weights[near] and not first <= signed <= last:
+        term = np.uint32(marked & ~ECHO)
+        # A very common word's direction is soon settled, so from then on one use stands for 2, 4, 8...
+        stride = 1
+        while stride * _SETTLED < counts[term]:
+            stride *= 2
+        if (tokens + position) & (stride - 1):
+            continue
+        row, last = np.uint32(row_of[term]), ends[position]
+        first = last + 1 - max(1, roles[term])
+        for distance in range(1, window + 1):
+            for near in (np.uint32(first - distance), np.uint32(last + distance)):
+                weight = weights[near] * np.float32(stride)
                 for cell in range(0, _NON_ZEROS, 2):
-                    vectors[row, cells[near, cell]] += weights[near]
-                    vectors[row, cells[near, cell + 1]] -= weights[near]
+                    vectors[row, cells[near, cell]] += weight
+                    vectors[row, cells[near, cell + 1]] -= weight
+    return rows, worth
 
 
 @kernel

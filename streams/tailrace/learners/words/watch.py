@@ -1,31 +1,27 @@
 """What happens as each document arrives: phrases are learned, echoes marked, and surges become stories."""
 
-from typing import NamedTuple
+import numpy as np
 
+from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import Ids, Mask
-from tailrace.learners.words.echoes import Echoes
+from tailrace.learners.arrays import Array
+from tailrace.learners.words.arrays import Hashes, Ids, Mask
+from tailrace.learners.words.echoes import Echoes, Hearing, find_echoes
 from tailrace.learners.words.history import History
-from tailrace.learners.words.phrases import Pairs, Proposal, weave
+from tailrace.learners.words.phrases import LONGEST, Lexicon, Pairs, Proposal, count_pairs, lexicon_of, weave
 from tailrace.learners.words.quoting import Quoting
 from tailrace.learners.words.results import Story
 from tailrace.learners.words.stories import Stories
-from tailrace.learners.words.surges import Surges
+from tailrace.learners.words.surges import Surges, count_terms
 from tailrace.learners.words.timeline import WITNESSES, Timeline
-from tailrace.learners.words.tokens import Tokens
 from tailrace.learners.words.vocabulary import Vocabulary
 
 _MOST_DISORDER = 5
 """By how many periods the stream must go back before it is followed."""
 
 
-class Reading(NamedTuple):
-    terms: Ids
-    marked: Ids
-    """The terms with `ECHO` added to those that are no evidence of their own."""
-    phrases: list[Proposal]
-    due: list[int]
-    """The terms that are now past the bar."""
+_MOST_FINDINGS = 32
+"""How many new phrases, and how many surging terms, one document can bring."""
 
 
 class Watch:
@@ -35,6 +31,7 @@ class Watch:
         self._vocabulary, self._history, self._quoting, self._timeline = vocabulary, history, quoting, timeline
         self._period: int | None = None
         self._alerts = 0
+        self._due, self._proposals = np.empty(_MOST_FINDINGS, np.int32), np.empty((_MOST_FINDINGS, 3), np.int32)
         self._echoes, self._pairs, self._surges = Echoes(), Pairs(), Surges(timeline.length)
         self.stories = Stories(self._surges, vocabulary, quoting, timeline)
 
@@ -51,19 +48,33 @@ class Watch:
             self._echoes.start_period()
             self._period, self._pairs, self._alerts = first, Pairs(), 0
 
-    def read(self, ids: Ids, tokens: Tokens, source: str | None, false_alarms: float) -> Reading:
-        vocabulary, surges = self._vocabulary, self._surges
-        surges.reserve(len(vocabulary.words))
-        woven, rates = weave(ids, tokens.spans, vocabulary), surges.terms.used
-        fresh, marked = self._echoes.find(woven.terms, vocabulary, rates, source)
-        due = surges.count(woven.terms, fresh, false_alarms)
-        return Reading(woven.terms, marked, self._pairs.count(woven, fresh, vocabulary, rates, surges.volumes[0]), due)
+    def read(
+        self, ids: Ids, spans: Ids, source: str | None, false_alarms: float
+    ) -> tuple[Ids, list[int], list[Proposal]]:
+        """Return a document's terms with echoes marked, those that are now past the bar, and its new phrases."""
+        vocabulary, surges, size = self._vocabulary, self._surges, len(self._vocabulary.words)
+        surges.reserve(size)
+        marked = np.empty(LONGEST * len(ids), np.int32)
+        terms, due, phrases = _read(
+            ids,
+            spans,
+            lexicon_of(vocabulary),
+            self._echoes.next_document(len(ids), size, source),
+            (surges.terms.data, surges.volumes, surges.past_volume, surges.bar(false_alarms)),
+            self._pairs.table_for(len(ids)),
+            (marked, self._due, self._proposals),
+        )
+        proposals = [Proposal(*row) for row in self._proposals[:phrases].tolist()] if phrases else []
+        return marked[:terms], self._due[:due].tolist() if due else [], proposals
 
-    def mark(self, ids: Ids, tokens: Tokens, source: str | None) -> Ids:
-        """Return the terms of a document that comes too late to be counted, with its echoes marked."""
-        self._surges.reserve(len(self._vocabulary.words))
-        terms = weave(ids, tokens.spans, self._vocabulary).terms
-        return self._echoes.find(terms, self._vocabulary, self._surges.terms.used, source)[1]
+    def mark(self, ids: Ids, spans: Ids, source: str | None) -> Ids:
+        """Return the terms of a document that comes too late to be counted, with echoes marked."""
+        lexicon, size = lexicon_of(self._vocabulary), len(self._vocabulary.words)
+        self._surges.reserve(size)
+        terms, _ = weave(ids, spans, lexicon)
+        marked = np.empty_like(terms)
+        find_echoes(terms, lexicon, self._echoes.next_document(len(ids), size, source), self._surges.terms.data, marked)
+        return marked
 
     def adopt(self, phrase: int, documents: int) -> None:
         self._surges.reserve(len(self._vocabulary.words))
@@ -100,3 +111,21 @@ class Watch:
         self._period, self._alerts = state["period"], state["alerts"]
         for name, part in self._parts().items():
             part.restore(state[name])
+
+
+@kernel
+def _read(
+    ids: Ids,
+    spans: Ids,
+    lexicon: Lexicon,
+    hearing: Hearing,
+    surges: tuple[Array, Array, float, float],
+    pairs: Hashes,
+    out: tuple[Ids, Ids, Ids],
+) -> tuple[int, int, int]:
+    """The four steps share one call, which costs as much as any of them."""
+    (rates, volumes, past, bar), (marked, due, proposals) = surges, out
+    terms, heads = weave(ids, spans, lexicon)
+    fresh = find_echoes(terms, lexicon, hearing, rates, marked)
+    surging = count_terms(terms, fresh, rates, volumes, past, bar, due)
+    return len(terms), surging, count_pairs(terms, heads, fresh, lexicon, pairs, rates, volumes[0], proposals)
