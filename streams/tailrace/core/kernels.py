@@ -31,6 +31,13 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, dispatcher)
 
 
+def unlocked_kernel(function: _Function) -> _Function:
+    """A kernel that several threads can run at once."""
+    dispatcher: Any = kernel(function)
+    dispatcher.targetoptions["nogil"] = True
+    return cast(_Function, dispatcher)
+
+
 class _ReadOnlyLocator(caching.InTreeCacheLocator):
     """numba refuses a folder that it cannot write to, though an image's holds all that was compiled in the build."""
 

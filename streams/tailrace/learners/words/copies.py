@@ -4,7 +4,7 @@ import numpy as np
 
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
-from tailrace.learners.words.arrays import GAP, Hashes, Ids
+from tailrace.learners.words.arrays import GAP, Counts, Hashes, Ids
 
 _SHINGLE = 6
 _BASE = np.uint64(0x9E3779B97F4A7C15)
@@ -25,13 +25,13 @@ class CopyFilter:
         self._documents_seen = 0
         self._tokens_seen = 0
 
-    def blank_copies(self, ids: Ids, hashes: Hashes) -> int:
-        """Turn the copied tokens of a document into gaps, and return how many they are."""
+    def blank_copies(self, ids: Ids, hashes: Hashes, uses: Counts) -> int:
+        """Add a document to its words' `uses`, turn its copied tokens into gaps, and return how many they are."""
         self._documents_seen += 1
         self._tokens_seen += len(ids)
         self._documents = widened(self._documents, 32 * self._documents_seen)
         self._shingles = widened(self._shingles, 4 * self._tokens_seen)
-        return _blank_copies(ids, hashes, self._documents, self._shingles)
+        return _blank_copies(ids, hashes, uses, self._documents, self._shingles)
 
     def state(self) -> State:
         return {"tables": [self._documents, self._shingles], "seen": [self._documents_seen, self._tokens_seen]}
@@ -52,11 +52,12 @@ def widened(table: Hashes, slots: int) -> Hashes:
 
 
 @kernel
-def _blank_copies(ids: Ids, hashes: Hashes, documents: Hashes, shingles: Hashes) -> int:
+def _blank_copies(ids: Ids, hashes: Hashes, uses: Counts, documents: Hashes, shingles: Hashes) -> int:
     # A text's hash is a polynomial in its words' hashes, so a shingle's is a difference of two running values.
     running = np.zeros(len(ids) + 1, np.uint64)
     for position, word in enumerate(ids):
         running[position + 1] = running[position] * _BASE + (np.uint64(1) if word == GAP else hashes[word])
+        uses[max(word, 0)] += word != GAP
     if _swap_in(running[-1], documents):
         ids[:] = GAP
         return len(ids)

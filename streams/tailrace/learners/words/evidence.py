@@ -1,6 +1,8 @@
 """One period's documents set against earlier ones, word by word."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,10 @@ from tailrace.learners.words.uses import Uses, find_uses, parted
 from tailrace.learners.words.vocabulary import Vocabulary
 
 _FEWEST_DOCUMENTS = 3
-_DOCUMENTS_AT_A_GLANCE = (30, 80)
-"""The fewest and the most. The more terms there are, the briefer the glance at each."""
-_DOCUMENTS_IN_ALL = 100_000
+_DOCUMENTS_AT_A_GLANCE = 80
 _DOCUMENTS_IN_A_STUDY = 300
 _CONTEXTS_SHOWN = 8
+_USES_FOR_THREADS, _MOST_THREADS = 50_000, 4
 _COMMONEST = 0.01
 
 
@@ -37,15 +38,14 @@ class Evidence:
         # The commonest words stand near everything, so a context weighs as its rarity does in tf-idf.
         rarity = np.log(_COMMONEST * max(1, sum(self._text.sizes)) / np.maximum(self.counts, 1))
         self._importance = np.maximum(rarity, 1).astype(np.float32) ** 2
-        self._glanced = int(np.clip(_DOCUMENTS_IN_ALL // max(1, np.count_nonzero(depths)), *_DOCUMENTS_AT_A_GLANCE))
-        self._uses = find_uses(self._text, depths, self._glanced)
+        self._uses = find_uses(self._text, depths, _DOCUMENTS_AT_A_GLANCE)
 
     def comparable(self, min_count: int) -> Ids:
         """Return the words with enough uses, in enough documents, both in the period and before it."""
         uses = self._uses
         documents = np.minimum(uses.documents_now, uses.documents_before)
         count = np.minimum(uses.splits - uses.starts, uses.ends - uses.splits)
-        enough = (count >= min_count) | (documents == self._glanced)
+        enough = (count >= min_count) | (documents == _DOCUMENTS_AT_A_GLANCE)
         return np.flatnonzero(enough & (documents >= _FEWEST_DOCUMENTS)).astype(np.int32)
 
     def documents(self, words: Ids) -> Ids:
@@ -66,7 +66,7 @@ class Evidence:
     def unread(self, words: Ids) -> Floats:
         """Estimate how many times as many uses of each word a study would read as a glance does."""
         glanced = (self._uses.ends - self._uses.starts)[words]
-        ratio: Floats = np.minimum(self.counts[words] / glanced, _DOCUMENTS_IN_A_STUDY / self._glanced)
+        ratio: Floats = np.minimum(self.counts[words] / glanced, _DOCUMENTS_IN_A_STUDY / _DOCUMENTS_AT_A_GLANCE)
         return ratio
 
     def study(self, words: Ids, rounds: int) -> tuple[Floats, Floats]:
@@ -76,7 +76,14 @@ class Evidence:
         return self._effects(find_uses(self._text, depths, _DOCUMENTS_IN_A_STUDY), words, rounds)
 
     def _effects(self, uses: Uses, words: Ids, rounds: int) -> tuple[Floats, Floats]:
-        dealt = shift.effects(uses, words, self._hashes, self._roles, self._importance, self._window, rounds)
+        def score(some: Ids) -> Floats:
+            return shift.effects(uses, some, self._hashes, self._roles, self._importance, self._window, rounds)
+
+        if rounds * (uses.ends - uses.starts)[words].sum() < _USES_FOR_THREADS:
+            dealt = score(words)
+        else:  # Learning waits for this. Each word's result is its own, so threads change nothing.
+            with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
+                dealt = np.concatenate(list(threads.map(score, np.array_split(words, 16))))
         return dealt[:, 0, 0], dealt[:, :, 1:].reshape(len(words), rounds * (shift.DEALS - 1))
 
     def explain(self, word: int, deviations: float = 1) -> Explanation:

@@ -4,11 +4,12 @@ import numpy as np
 
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import Counts, Floats, Hashes, Ids, Mask, Roles
+from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask, Roles
 from tailrace.learners.words.copies import CopyFilter
 from tailrace.learners.words.periods import MEASURES, ClosedPeriod, OpenPeriod, locate
 from tailrace.learners.words.sample import Sample, count_runs
 from tailrace.learners.words.vectors import VectorTable, cosines
+from tailrace.learners.words.vocabulary import Vocabulary
 
 _NEVER = -(1 << 62)
 _RUNS_FOR_A_RATE, _TOKENS_FOR_A_RATE = 10, 500_000
@@ -44,9 +45,9 @@ class History:
         while sum(sample.size for sample in self.samples) > 2 * self.sample_tokens:
             del self.samples[0]
 
-    def is_new_to_last_period(self, ids: Ids, hashes: Hashes) -> bool:
+    def is_new_to_last_period(self, ids: Ids, vocabulary: Vocabulary) -> bool:
         """Blank what a late document copies, and say whether anything is left."""
-        return self._copies.blank_copies(ids, hashes) < len(ids)
+        return self._copies.blank_copies(ids, vocabulary.hashes, vocabulary.uses) < len(ids)
 
     def rate_of(self, words: Ids, roles: Roles) -> float:
         """Estimate how often the samples have these words in a row, for each token."""

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tailrace.core.state import State
-from tailrace.learners.arrays import with_rows
 from tailrace.learners.words.arrays import Counts, Floats, Ids, Mask
 from tailrace.learners.words.copies import CopyFilter
-from tailrace.learners.words.phrases import LONGEST
+from tailrace.learners.words.indexing import Index
 from tailrace.learners.words.results import Change
 from tailrace.learners.words.sample import Sample
-from tailrace.learners.words.vectors import VectorTable, centred_cosines, count_words, index_document, unit
-from tailrace.learners.words.vocabulary import Vocabulary
+from tailrace.learners.words.vectors import centred_cosines, unit
 
 USES_FOR_A_VECTOR = 5
 
@@ -52,62 +50,40 @@ def locate(ascending: Ids, ids: Ids) -> tuple[Mask, NDArray[np.intp]]:
 
 
 class OpenPeriod:
-    def __init__(self, number: int, dimensions: int, sample: Sample) -> None:
+    def __init__(self, number: int, index: Index, sample: Sample) -> None:
         self.number = number
         self.documents = 0
-        self.tokens = 0
-        self.counts: Counts = np.zeros(0, np.int64)
-        self.table = VectorTable(dimensions)
-        self.centre: Floats = np.zeros(dimensions, np.float32)
+        self.index = index
         self.copies = CopyFilter()
         self.sample = sample
 
-    def admit(self, ids: Ids, vocabulary: Vocabulary) -> int:
-        """Count all of a document's words, then blank those that are copies, and return how many they are."""
-        self.documents += 1
-        self.tokens += len(ids)
-        self.count_terms(ids, vocabulary)
-        return self.copies.blank_copies(ids, vocabulary.hashes)
+    @property
+    def tokens(self) -> int:
+        return self.index.tokens
 
-    def count_terms(self, ids: Ids, vocabulary: Vocabulary) -> None:
-        table, size = self.table, len(vocabulary.words)
-        if size > len(self.counts):
-            self.counts = with_rows(self.counts, size)
-        table.reserve(len(ids) * LONGEST, size)
-        table.size = count_words(ids, self.counts, vocabulary.uses, table.row_of, table.size)
-
-    def learn(self, terms: Ids, vocabulary: Vocabulary, window: int) -> int:
-        """Learn the contexts in the document that was last admitted, and count its phrases. Return its worth."""
-        table = self.table
-        counts, words = (self.counts, vocabulary.uses, self.tokens), (vocabulary.hashes, vocabulary.roles)
-        table.size, worth = index_document(
-            terms, words, counts, table.row_of, table.size, table.vectors, self.centre, window
-        )
-        self.sample.offer(terms)
-        return worth
+    @property
+    def counts(self) -> Counts:
+        self.index.settle()
+        return self.index.counts
 
     def count(self, word: int) -> int:
         return int(self.counts[word]) if word < len(self.counts) else 0
 
     def space(self) -> Space:
         ids = np.flatnonzero(self.counts >= USES_FOR_A_VECTOR).astype(np.int32)
-        return Space(ids, self.table.row_of[ids], self.table.vectors, self.centre)
+        return Space(ids, self.index.table.row_of[ids], self.index.table.vectors, self.index.centre)
 
     def forget(self, gone: Mask) -> None:
-        known = min(len(gone), len(self.counts))
-        self.counts[:known][gone[:known]] = 0
-        self.table.forget(gone)
+        self.index.forget(gone)
         self.sample.forget(gone)
 
     def state(self) -> State:
-        own = {"number": self.number, "documents": self.documents, "tokens": self.tokens, "centre": self.centre}
-        parts = {"table": self.table.state(), "copies": self.copies.state(), "sample": self.sample.state()}
-        return {**own, **parts, "counts": np.trim_zeros(self.counts, "b")}
+        parts = {"copies": self.copies.state(), "sample": self.sample.state()}
+        return {"number": self.number, "documents": self.documents, **self.index.state(), **parts}
 
     def restore(self, state: State) -> None:
-        self.documents, self.tokens = state["documents"], state["tokens"]
-        self.counts, self.centre = state["counts"], state["centre"]
-        self.table.restore(state["table"])
+        self.documents = state["documents"]
+        self.index.restore(state)
         self.copies.restore(state["copies"])
         self.sample.restore(state["sample"])
 

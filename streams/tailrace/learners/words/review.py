@@ -57,7 +57,7 @@ class Review:
             measures=history.measure(period, ids),
             vector_ids=space.ids,
             vectors=quantised(space.vectors[space.rows]),
-            centre=period.centre,
+            centre=space.centre,
             tested=0,
             changes=[],
         )

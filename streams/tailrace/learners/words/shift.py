@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailrace.core.kernels import kernel
+from tailrace.core.kernels import kernel, unlocked_kernel
 from tailrace.learners.words.arrays import Floats, Hashes, Ids, Roles
 from tailrace.learners.words.uses import Uses, windows
 
@@ -77,7 +77,7 @@ def tally(uses: Uses, word: int, length: int, window: int, column_of: Ids) -> Ta
     return Tally(contexts[:width], rows[:cells], columns[:cells], values[:cells])
 
 
-@kernel
+@unlocked_kernel
 def effects(
     uses: Uses, words: Ids, hashes: Hashes, roles: Roles, importance: Floats, window: int, rounds: int
 ) -> Floats:

@@ -75,7 +75,7 @@ def _normalised(text: str) -> str:
     text = text.casefold()
     if "://" in text:
         text = _LINK.sub("  ", text)
-    if _BARE_LINK_HINT.search(text):
+    if ("/" in text or "www." in text) and _BARE_LINK_HINT.search(text):
         text = _BARE_LINK.sub("  ", text)
     return _ABBREVIATION.sub(_undotted, text)
 

@@ -13,6 +13,7 @@ from tailrace.learners.words.archive import Archive, Written
 from tailrace.learners.words.arrays import GAP, Ids
 from tailrace.learners.words.detectors import Detector, SeriesName
 from tailrace.learners.words.history import History
+from tailrace.learners.words.indexing import Index
 from tailrace.learners.words.inquiry import Inquiry
 from tailrace.learners.words.periods import ClosedPeriod, OpenPeriod
 from tailrace.learners.words.phrases import Proposal, hash_of
@@ -116,18 +117,25 @@ class WordTracker:
         period = self._open.get(number) or self._start(number)
         self._timeline.recent.append(milliseconds)
         self._watch.follow(number)
-        ids = self._encode(tokens)
-        copied = period.admit(ids, self._vocabulary)
-        self._counts["copied_tokens"] += copied
-        if copied < len(ids):
-            self._learn(period, Written(id, text, milliseconds, number), tokens, ids, source)
+        self._learn(period, Written(id, text, milliseconds, number), tokens, source)
         if len(self._open) == 1:
             return []
         return self._close([number for number in self._open if self._timeline.is_over(number, self.grace)])
 
-    def _learn(self, period: OpenPeriod, written: Written, tokens: Tokens, ids: Ids, source: str | None) -> None:
-        terms, due, phrases = self._watch.read(ids, tokens.spans, source, self.false_alarms)
-        self._archive.keep(written, ids, period.learn(terms, self._vocabulary, self.window))
+    def _learn(self, period: OpenPeriod, written: Written, tokens: Tokens, source: str | None) -> None:
+        """Count all of a document's words, and learn from those that are no copies."""
+        words = self._encode(tokens)
+        ids = words.copy()
+        copied = period.copies.blank_copies(ids, self._vocabulary.hashes, self._vocabulary.uses)
+        period.documents += 1
+        self._counts["copied_tokens"] += copied
+        if copied == len(ids):
+            period.index.add(words, ids[:0], len(words))
+            return
+        terms, worth, due, phrases = self._watch.read(ids, tokens.spans, source, self.false_alarms)
+        period.index.add(words, terms, len(words))
+        period.sample.offer(terms)
+        self._archive.keep(written, ids, worth)
         if due:
             self.raised = self._watch.tell(due, written.time, self.false_alarms, self.max_alerts)
         for phrase in phrases:
@@ -136,7 +144,7 @@ class WordTracker:
     def _learn_late(self, tokens: Tokens, source: str | None) -> None:
         """Add a document to the last period's sample, as evidence of earlier use. What was published stands."""
         ids = self._encode(tokens)
-        if self._history.is_new_to_last_period(ids, self._vocabulary.hashes):
+        if self._history.is_new_to_last_period(ids, self._vocabulary):
             self._history.samples[-1].offer(self._watch.mark(ids, tokens.spans, source))
 
     def _adopt(self, proposal: Proposal, tokens: Tokens, period: OpenPeriod) -> None:
@@ -146,7 +154,8 @@ class WordTracker:
         first, last, documents = proposal
         [phrase_hash] = hash_of(tokens.hashes[first : last + 1])
         phrase = vocabulary.enter(tokens.phrase(first, last), phrase_hash, last - first + 1)
-        period.count_terms(np.full(documents, phrase, np.int32), vocabulary)
+        period.index.add(np.full(documents, phrase, np.int32), np.zeros(0, np.int32), 0)
+        vocabulary.uses[phrase] = documents
         self._watch.adopt(phrase, documents)
 
     def finish(self) -> list[Report]:
@@ -156,15 +165,16 @@ class WordTracker:
     def _encode(self, tokens: Tokens) -> Ids:
         vocabulary = self._vocabulary
         ids, missing = vocabulary.look_up(tokens.hashes)
-        if not missing:
-            return ids
-        if not vocabulary.has_room(missing) and not vocabulary.has_room(len(np.unique(tokens.hashes[ids == GAP]))):
-            self._counts["evicted_words"] += self._evict(phrases=False)
-            ids, _ = vocabulary.look_up(tokens.hashes)
-        vocabulary.add(tokens, ids)
+        if missing:
+            if not vocabulary.has_room(missing) and not vocabulary.has_room(len(np.unique(tokens.hashes[ids == GAP]))):
+                self._counts["evicted_words"] += self._evict(phrases=False)
+                ids, _ = vocabulary.look_up(tokens.hashes)
+            vocabulary.add(tokens, ids)
         return ids
 
     def _evict(self, phrases: bool) -> int:
+        for period in self._open.values():
+            period.index.settle()
         gone = self._vocabulary.evict(phrases)
         for forget in (self._history.forget, self._archive.forget, self._watch.forget):
             forget(gone)
@@ -176,7 +186,8 @@ class WordTracker:
         if len(self._open) == _MOST_OPEN_PERIODS:
             smallest = min(self._open.values(), key=lambda period: (period.documents, -period.number))
             self._counts["stray_documents"] += self._open.pop(smallest.number).documents
-        self._open[number] = OpenPeriod(number, self.dimensions, Sample(self.sample_tokens, self.seed))
+        index = Index(self.dimensions, self.window, self._vocabulary)
+        self._open[number] = OpenPeriod(number, index, Sample(self.sample_tokens, self.seed))
         return self._open[number]
 
     def _close(self, numbers: list[int]) -> list[Report]:

@@ -1,4 +1,4 @@
-"""Random indexing: a word's vector is the weighted sum of the index vectors of the words around it."""
+"""Tables of word vectors, and comparing them."""
 
 from typing import Any
 
@@ -8,12 +8,7 @@ from numpy.typing import NDArray
 from tailrace.core.kernels import kernel
 from tailrace.core.state import State
 from tailrace.learners.arrays import with_rows
-from tailrace.learners.words.arrays import ECHO, GAP, Counts, Floats, Hashes, Ids, Mask, Roles
-
-COMMON = 0.001
-"""The share of all tokens above which a context word weighs less than 1."""
-_NON_ZEROS = 4
-_SETTLED = 500
+from tailrace.learners.words.arrays import GAP, Floats, Ids, Mask
 
 
 class VectorTable:
@@ -24,19 +19,11 @@ class VectorTable:
         self.vectors: Floats = np.zeros((0, dimensions), np.float32)
         self.row_of: Ids = np.zeros(0, np.int32)
 
-    def reserve(self, rows: int, vocabulary_size: int) -> None:
-        """Make room for so many more rows."""
-        if vocabulary_size > len(self.row_of):
-            self.row_of = with_rows(self.row_of, vocabulary_size, GAP)
-        if (wanted := min(self.size + rows, vocabulary_size)) > len(self.vectors):
-            self.vectors = with_rows(self.vectors, wanted)
-
     def claim_rows(self, ids: Ids, vocabulary_size: int) -> None:
-        """Start a zero vector for each of `ids`, which all differ, that has none."""
-        new = ids[~self.has(ids)]
-        self.reserve(len(new), max(vocabulary_size, self.size + len(new)))
-        self.row_of[new] = np.arange(self.size, self.size + len(new))
-        self.size += len(new)
+        """Start a zero vector for each of `ids` that has none."""
+        self.row_of = with_rows(self.row_of, vocabulary_size, GAP)
+        self.size = _claim_rows(ids, self.row_of, self.size)
+        self.vectors = with_rows(self.vectors, self.size)
 
     def has(self, ids: Ids) -> Mask:
         found: Mask = with_rows(self.row_of, int(ids.max(initial=0)) + 1, GAP)[ids] != GAP
@@ -66,74 +53,12 @@ class VectorTable:
 
 
 @kernel
-def count_words(ids: Ids, counts: Counts, all_time: Counts, row_of: Ids, rows: int) -> int:
-    """Count terms and give each a row. Return how many rows are then in use."""
+def _claim_rows(ids: Ids, row_of: Ids, size: int) -> int:
     for word in ids:
-        if word != GAP:
-            counts[word] += 1
-            all_time[word] += 1
-            if row_of[word] == GAP:
-                row_of[word] = rows
-                rows += 1
-    return rows
-
-
-@kernel
-def index_document(
-    terms: Ids,
-    words: tuple[Hashes, Roles],
-    counted: tuple[Counts, Counts, int],
-    row_of: Ids,
-    rows: int,
-    vectors: Floats,
-    centre: Floats,
-    window: int,
-) -> tuple[int, int]:
-    """Add each word's index vector to the terms within `window` of it, and to the period's `centre`.
-
-    It counts the phrases too. Return the rows in use, and for how many words this is the 2nd, 4th, 8th... use.
-    """
-    (hashes, roles), (counts, all_time, tokens) = words, counted
-    dimensions = np.uint64(len(centre))
-    # Rows of no weight before and after the words spare the loops below a check.
-    cells = np.zeros((len(terms) + 2 * window, _NON_ZEROS), np.uint32)
-    weights, ends, phrases = np.zeros(len(cells), np.float32), np.empty_like(terms), np.full_like(terms, GAP)
-    last, worth = window - 1, 0
-    for position, marked in enumerate(terms):
-        term = np.uint32(marked & ~ECHO)
-        if marked != GAP and roles[term] > 1:
-            phrases[position] = term
-        else:
-            last += 1
-            if marked != GAP:
-                worth += (counts[term] > 1) & (counts[term] & (counts[term] - 1) == 0)
-                weights[last] = weight = np.float32(min(1.0, np.sqrt(COMMON * tokens / counts[term])))
-                bits = hashes[term]
-                for cell in range(_NON_ZEROS):
-                    bits = bits * np.uint64(6364136223846793005) + np.uint64(1)
-                    cells[last, cell] = ((bits >> np.uint64(32)) * dimensions) >> np.uint64(32)
-                    centre[cells[last, cell]] += -weight if cell % 2 else weight
-        ends[position] = last
-    rows = count_words(phrases, counts, all_time, row_of, rows)
-    for position, marked in enumerate(terms):
-        if marked == GAP:
-            continue
-        term = np.uint32(marked & ~ECHO)
-        # A very common word's direction is soon settled, so from then on one use stands for 2, 4, 8...
-        stride = 1
-        while stride * _SETTLED < counts[term]:
-            stride *= 2
-        if (tokens + position) & (stride - 1):
-            continue
-        row, last = np.uint32(row_of[term]), ends[position]
-        first = last + 1 - max(1, roles[term])
-        for distance in range(1, window + 1):
-            for near in (np.uint32(first - distance), np.uint32(last + distance)):
-                weight = weights[near] * np.float32(stride)
-                for cell in range(0, _NON_ZEROS, 2):
-                    vectors[row, cells[near, cell]] += weight
-                    vectors[row, cells[near, cell + 1]] -= weight
-    return rows, worth
+        if word >= 0 and row_of[word] == GAP:
+            row_of[word] = size
+            size += 1
+    return size
 
 
 @kernel

@@ -50,12 +50,12 @@ class Watch:
 
     def read(
         self, ids: Ids, spans: Ids, source: str | None, false_alarms: float
-    ) -> tuple[Ids, list[int], list[Proposal]]:
-        """Return a document's terms with echoes marked, those that are now past the bar, and its new phrases."""
+    ) -> tuple[Ids, int, list[int], list[Proposal]]:
+        """Return a document's terms with echoes marked, its worth, the terms now past the bar, and its new phrases."""
         vocabulary, surges, size = self._vocabulary, self._surges, len(self._vocabulary.words)
         surges.reserve(size)
         marked = np.empty(LONGEST * len(ids), np.int32)
-        terms, due, phrases = _read(
+        terms, worth, due, phrases = _read(
             ids,
             spans,
             lexicon_of(vocabulary),
@@ -65,7 +65,7 @@ class Watch:
             (marked, self._due, self._proposals),
         )
         proposals = [Proposal(*row) for row in self._proposals[:phrases].tolist()] if phrases else []
-        return marked[:terms], self._due[:due].tolist() if due else [], proposals
+        return marked[:terms], worth, self._due[:due].tolist() if due else [], proposals
 
     def mark(self, ids: Ids, spans: Ids, source: str | None) -> Ids:
         """Return the terms of a document that comes too late to be counted, with echoes marked."""
@@ -122,10 +122,16 @@ def _read(
     surges: tuple[Array, Array, float, float],
     pairs: Hashes,
     out: tuple[Ids, Ids, Ids],
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """The four steps share one call, which costs as much as any of them."""
     (rates, volumes, past, bar), (marked, due, proposals) = surges, out
     terms, heads = weave(ids, spans, lexicon)
     fresh = find_echoes(terms, lexicon, hearing, rates, marked)
     surging = count_terms(terms, fresh, rates, volumes, past, bar, due)
-    return len(terms), surging, count_pairs(terms, heads, fresh, lexicon, pairs, rates, volumes[0], proposals)
+    _, _, roles, _, uses = lexicon
+    worth = 0  # For how many terms this is the 2nd, 4th, 8th... document of the period.
+    for position in np.flatnonzero(fresh):
+        term, documents = terms[position], int(rates[terms[position]].now)
+        worth += (documents > 1) & (documents & (documents - 1) == 0)
+        uses[term] += roles[term] > 1
+    return len(terms), worth, surging, count_pairs(terms, heads, fresh, lexicon, pairs, rates, volumes[0], proposals)
