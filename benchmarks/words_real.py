@@ -13,7 +13,12 @@ from scipy.stats import spearmanr
 
 from benchmarks.words_corpora import ACL, Document, published, read
 from benchmarks.words_planted import shuffled
+from tailrace.kinds.words import KIND
 from tailrace.learners.words import ENGLISH_STOP_WORDS, WordTracker
+
+
+def by_type(alerts: list[Any]) -> str:
+    return ", ".join(f"{sum(alert['type'] == kind for alert in alerts)} {kind}" for kind in KIND.alert_types)
 
 
 def tracked(documents: list[Document], **settings: Any) -> WordTracker:
@@ -26,7 +31,8 @@ def tracked(documents: list[Document], **settings: Any) -> WordTracker:
 
 def acl(papers: list[Document]) -> None:
     rankings, alerts = published({"period": "year"}, papers)
-    print(f"ACL by year: {len(alerts)} alerts in {len(rankings)} periods")
+    print(f"ACL by year: {by_type(alerts)} in {len(rankings)} periods")
+    alerts = [alert for alert in alerts if alert["type"] == "semantic_change"]
     tracker = tracked(papers, period="year")
     for word, years in {"attention": ("2014", "2017"), "prompt": ("2018", "2023")}.items():
         for alert in (alert for alert in alerts if alert["subject"] == word):
@@ -38,7 +44,8 @@ def acl(papers: list[Document]) -> None:
 def state_of_the_union(speeches: list[Document]) -> None:
     rankings, alerts = published({"period": 10}, speeches)
     null = published({"period": 10}, shuffled(speeches, random.Random(1)))[1]
-    print(f"State of the Union by decade: {len(alerts)} alerts (*); {len(null)} with the dates shuffled")
+    print(f"State of the Union by decade: {by_type(alerts)} (*); {by_type(null)} with the dates shuffled")
+    alerts = [alert for alert in alerts if alert["type"] == "semantic_change"]
     for decade, words in rankings.items():
         raised = [alert for alert in alerts if alert["details"]["period"] == decade]
         marked = [word + "*" * any(alert["subject"] == word for alert in raised) for word in words[:6]]
@@ -65,12 +72,29 @@ def short_posts(papers: list[Document]) -> None:
     """Sentences stand in for posts. Nothing changes, but in threads one paper's sentences arrive together."""
     rng = random.Random(1)
     sample = rng.sample([paper for paper in papers if paper["time"] >= "2018"], 14_000)
-    threads = [sentence for paper in sample for sentence in re.split(r"(?<=\.) |\n", paper["text"])][:90_000]
-    for name, posts in {"independent": rng.sample(threads, len(threads)), "in threads": threads}.items():
+    threads = [re.split(r"(?<=\.) |\n", paper["text"]) for paper in sample]
+    in_turn = [{"text": sentence} for thread in threads for sentence in thread][:90_000]
+
+    def interleaved(width: int) -> list[Document]:
+        """A thread begins at each step, and its posts follow one another after `width` to three times as many."""
+        placed = (
+            (number + place * width * rng.uniform(1, 3), number, sentence)
+            for number, thread in enumerate(threads)
+            for place, sentence in enumerate(thread)
+        )
+        return [{"text": sentence, "source": number} for _, number, sentence in sorted(placed)[:90_000]]
+
+    streams = {
+        "independent": rng.sample(in_turn, len(in_turn)),
+        "in threads": in_turn,
+        "about 15 threads at a time": [{"text": post["text"]} for post in interleaved(1)],
+        "about 150 threads at a time, each a source": interleaved(10),
+    }
+    for name, posts in streams.items():
         for period, a_day in (("day", 3000), ("week", 1000)):
-            dated = ({"text": post, "time": 1_600_000_000 + 86_400 * n // a_day} for n, post in enumerate(posts))
+            dated = (post | {"time": 1_600_000_000 + 86_400 * n // a_day} for n, post in enumerate(posts))
             rankings, alerts = published({"period": period}, dated)
-            print(f"{len(posts)} short posts, {name}: {len(alerts)} alerts in {len(rankings)} {period}s")
+            print(f"{len(posts)} short posts, {name}: {by_type(alerts)} in {len(rankings)} {period}s", flush=True)
 
 
 def main(folder: str) -> None:

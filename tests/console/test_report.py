@@ -53,7 +53,8 @@ def test_a_rare_class_leads_with_recall_and_the_tuners_path_is_drawn(page, proje
 def test_words_shows_the_last_periods_changes(page, report):
     report("words", events_of("words")[:1600])
     expect(card(page, "Changed most in 2000-W04").locator("li").first).to_contain_text("cloud")
-    assert drawn(card(page, "Words held"))["Alert"]["x"] == [1600]
+    assert drawn(card(page, "Words held"))["Alert"]["x"] == [885, 1600]
+    expect(card(page, "Emerging stories")).to_contain_text("solar eclipse")
 
 
 def test_experts_shows_its_areas(page, report):

@@ -1,7 +1,10 @@
 """Generated posts on a few subjects, in which chosen words belong to a subject that the test sets."""
 
 import datetime
+import itertools
 import random
+
+from tailrace.learners.words import WordTracker
 
 SUBJECTS = {name: [f"{name}{number}" for number in range(14)] for name in ("farm", "desk", "food", "game")}
 FILLERS = ["the", "a", "of", "and", "in", "with"]
@@ -38,3 +41,37 @@ def learn(tracker, documents, finish=True):
 
 def alerts(reports):
     return [(report.period, change.word) for report in reports for change in report.changes if change.alert]
+
+
+FIRST_MONDAY, WEEK = 1_609_718_400_000, 604_800_000  # 2021-01-04
+_VOCABULARY = [f"word{number}" for number in range(600)]
+_WEIGHTS = list(itertools.accumulate(1 / (rank + 20) for rank in range(len(_VOCABULARY))))
+
+
+def news(weeks, seed=0, sizes=None):
+    """Return posts in which nothing happens."""
+    rng = random.Random(seed)
+    return [
+        {
+            "id": f"{week}-{number}",
+            "time": FIRST_MONDAY + week * WEEK + number * WEEK // size,
+            "text": " ".join(rng.choices(_VOCABULARY, cum_weights=_WEIGHTS, k=9)),
+        }
+        for week, size in enumerate(sizes or [300] * weeks)
+        for number in range(size)
+    ]
+
+
+def with_story(posts, rewrite, week=5, every=15, first=5):
+    """Rewrite the text of some posts of one week."""
+    rng = random.Random(week)
+    chosen = {post["id"] for post in [post for post in posts if post["id"].startswith(f"{week}-")][first::every]}
+    return [post | {"text": rewrite(post["text"], rng)} if post["id"] in chosen else post for post in posts]
+
+
+def stories_of(posts, tracker=None, **settings):
+    tracker, stories = tracker or WordTracker("week", **settings), []
+    for post in posts:
+        tracker.learn_one(**post)
+        stories += tracker.raised
+    return stories

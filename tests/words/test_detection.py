@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 from tailrace.learners.words import WordTracker
-from tests.words.posts import SUBJECTS, alerts, learn, moving_mouse, year_of_posts
+from tests.words.posts import SUBJECTS, alerts, learn, moving_mouse, post, year_of_posts
 
 JUNE_1992 = datetime.date(1992, 6, 1)
 
@@ -33,7 +33,7 @@ def test_a_word_that_moves_alerts_once_and_says_how():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_nothing_alerts_when_nothing_changes(seed):
-    assert alerts_of([post for year in range(1990, 1998) for post in year_of_posts(year, seed=seed)]) == []
+    assert alerts_of([each for year in range(1990, 1998) for each in year_of_posts(year, seed=seed)]) == []
 
 
 @pytest.mark.parametrize("more", [{"rate": 1.0}, {"repeats": 4}, {"count": 4000}])
@@ -117,6 +117,46 @@ def test_the_variance_rule_compares_a_step_with_the_variance(factor, flagged):
 
 
 def test_the_mean_shift_rule_flags_a_lasting_step_once():
-    documents = [post for year in range(1980, 1996) for post in year_of_posts(year, rate=0.3 if year < 1990 else 1)]
+    documents = [each for year in range(1980, 1996) for each in year_of_posts(year, rate=0.3 if year < 1990 else 1)]
     found = alerts_of(documents, detector="mean-shift", series="frequency")
     assert [period for period, word in found if word == "mouse"] in (["1992"], ["1993"])
+
+
+def test_a_phrase_that_moves_alerts_though_its_words_stay():
+    def with_phrase(year, home):
+        homes = {"hot spot": home, "hot": "food", "spot": "game"}
+        rng = random.Random(year)
+        return [(post(rng, homes), datetime.date(year, 6, 1)) for _ in range(600)]
+
+    found = alerts_of([each for year, home in ((1990, "farm"), (1991, "desk")) for each in with_phrase(year, home)])
+    assert found == [("1991", "hot spot")]
+
+
+def test_words_that_move_in_the_same_documents_alert_once():
+    def with_company(documents):
+        rng = random.Random(0)
+        for text, time in documents:
+            words = text.split() + ["rat", "vole"] * ("mouse" in text)
+            yield " ".join(rng.sample(words, len(words))), time
+
+    changes = learn(WordTracker("year"), with_company(moving_mouse()))[2].changes
+    [lead] = [change.word for change in changes if change.alert]
+    assert {change.word: change.story for change in changes if change.story} == dict.fromkeys(
+        ["mouse", "rat", "vole"], lead
+    )
+
+
+@pytest.mark.parametrize("furniture", ["@mouse", "rt", "upon"])
+def test_a_function_word_or_a_handle_that_moves_does_not_alert(furniture):
+    assert alerts_of([(text.replace("mouse", furniture), time) for text, time in moving_mouse()]) == []
+
+
+@pytest.mark.parametrize(("loud", "found"), [(True, []), (False, [("1992", "mouse")])])
+def test_one_loud_source_does_not_change_a_meaning(loud, found):
+    year = year_of_posts(1992) + [each for each in year_of_posts(1992, "desk", 800) if "mouse" in each[0]]
+    random.Random(0).shuffle(year)
+    tracker, reports = WordTracker("year"), []
+    for number, (text, time) in enumerate(two_calm_years() + year):
+        source = "campaign" if loud and "mouse" in text and "desk" in text else f"outlet{number % 9}"
+        reports += tracker.learn_one(text, time, source=source)
+    assert alerts(reports + tracker.finish()) == found

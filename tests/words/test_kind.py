@@ -5,12 +5,13 @@ import pytest
 import yaml
 
 from tailrace.core.errors import NotFound, SettingsError
+from tailrace.core.times import format_time
 from tailrace.kinds.words import KIND
 from tailrace.kinds.words.scene import SCENE
 from tailrace.learners.words import WordTracker
 from tests.cases.words import CASES
 from tests.support import Feed
-from tests.words.posts import moving_mouse
+from tests.words.posts import moving_mouse, news, with_story
 
 YEARLY = {"kind": "words", "period": "year"}
 
@@ -86,7 +87,16 @@ def test_the_detector_can_change_under_a_trained_model():
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"period": "hour"}, {"period": 0}, {"period": True}, {"grace": "5d", "period": "day"}, {"text": ["time"]}]
+    "wrong",
+    [
+        {"period": "hour"},
+        {"period": 0},
+        {"period": True},
+        {"grace": "5d", "period": "day"},
+        {"text": ["time"]},
+        {"language": "klingon"},
+        {"stop_words": "xx"},
+    ],
 )
 def test_wrong_settings_are_refused_by_name(wrong):
     with pytest.raises(SettingsError, match=next(iter(wrong))):
@@ -104,7 +114,7 @@ def test_the_crash_case_spans_closes_alerts_and_evictions():
     feed = Feed(CASES[0].settings)
     feed.send(*CASES[0].streams())
     assert len(feed.predictions) == 7
-    assert [alert["subject"] for alert in feed.alerts] == ["mouse", "#chips", "solar eclipse"]
+    assert [alert["subject"] for alert in feed.alerts][:3] == ["mouse", "#chips", "solar eclipse"]
     feed.command("erase", id="post-1990")
     assert all(feed.models.select(None).counts().values())
 
@@ -115,3 +125,26 @@ def test_the_demo_alerts_within_half_a_minute():
     assert [alert["subject"] for alert in feed.alerts] == ["solar eclipse", "cloud"]
     feed.send(*itertools.islice(posts, 60 * SCENE.per_second))
     assert [alert["subject"] for alert in feed.alerts][1:] == ["cloud", "cookie", "stream"]
+
+
+def test_an_emerging_alert_has_its_terms_its_examples_and_the_time_of_its_event():
+    posts = with_story(news(weeks=6), lambda text, _: f"{text} zika virus &amp; more")
+    feed = Feed({"kind": "words", "period": "week"})
+    feed.send(*posts)
+    [alert], fifth = feed.alerts, [post for post in posts if "zika" in post["text"]][4]
+    details = alert["details"]
+    assert (alert["type"], alert["subject"], alert["time"]) == ("emerging", "zika virus", format_time(fifth["time"]))
+    assert {"zika virus", "zika", "virus"} == set(details["terms"])
+    assert (details["examples"][0]["id"], details["examples"][0]["text"]) == (fifth["id"], fifth["text"])
+    assert alert["message"].endswith('zika virus & more"')
+    [story] = feed.query("emerging")["stories"]
+    assert (story["term"], story["time"], story["examples"]) == (alert["subject"], alert["time"], details["examples"])
+    assert feed.query("emerging", period="2021-W05")["stories"] == []
+    assert feed.query("series", word="Zika  Virus")["word"] == "zika virus"
+
+
+@pytest.mark.parametrize("odd", [{"name": "Reuters"}, ["a"], "", 1.5, True])
+def test_an_id_or_a_source_that_is_no_id_is_ignored(odd):
+    feed = Feed(YEARLY)
+    feed.send({"text": "a mouse", "id": odd, "source": odd})
+    assert [example["id"] for example in feed.query("contexts", word="mouse")["after"]] == [None]

@@ -14,16 +14,19 @@ from tailrace.learners.words.phrases import Lexicon
 
 _TERM = np.dtype([("used", np.int64), ("counted", np.int64), ("documents", np.int64)])
 """The numbers of the last document that had the term and of the last that counted for it, and how many have."""
-_LAG_BANDS = 10
-"""Lags of 1, 2, up to 4, up to 8, and so on. The last band stands for documents that are unrelated."""
+_CROWDED = np.array([30, 30, 20, 15, 10, 10, 10, 10, 10, 10])
+"""For lags of 1, 2, up to 4, up to 8 and so on: how much more often a rare term recurs there than far off, in a stream
+of threads. News has about half as much."""
 _RARE = 2000
-_CROWDED = 20
-_FEWEST_LAGS = 50
+_SETTLING = 512
+"""Until so many documents have come, every word looks rare."""
+_FEWEST_LAGS = 30
 _RUN_GAP, _RUN_LENGTH = 2, 16
 _REPLY_GAP, _CONVERSATION = 4, 128
 _MOST_SOURCES = 10_000
 _OUTLET_SHARE, _OUTLET_DOCUMENTS, _OUTLET_ALLOWANCE = 0.005, 20, 3
 _SOLE_SHARE = 0.9
+_PROBES = 8
 _ONE = np.uint64(1 << 40)
 
 Hearing = tuple[Array, Counts, Hashes, int, int, int, float, float]
@@ -39,7 +42,7 @@ class Echoes:
     def __init__(self) -> None:
         self.documents = 0
         self._terms = Table(_TERM)
-        self._lags: Counts = np.zeros(_LAG_BANDS, np.int64)
+        self._lags: Counts = np.zeros(len(_CROWDED), np.int64)
         self._reach = 0
         self._sources: Counter[str] = Counter()
         self._usual: dict[str, float] = {}
@@ -60,12 +63,11 @@ class Echoes:
         return self._terms.data, self._lags, self._said, self.documents, self._reach, voice, allowance, odds
 
     def _learned_reach(self) -> int:
-        widths = np.maximum(1, 2 ** np.arange(_LAG_BANDS) // 2)
-        # Early in a stream, fewer pairs of documents lie far apart.
-        density = self._lags / widths / np.maximum(self.documents - 1.5 * widths, 1)
-        far = min(_LAG_BANDS - 1, self.documents.bit_length() - 2)
-        crowded = (density > _CROWDED * density[far]) & (self._lags >= _FEWEST_LAGS)
-        return 2 << int(np.flatnonzero(crowded[:far])[-1]) if crowded[:far].any() else 0
+        widths = np.maximum(1, 2 ** np.arange(len(_CROWDED)) // 2)
+        crowded = np.flatnonzero(
+            (self._lags / widths > _CROWDED * self._lags[-1] / widths[-1]) & (self._lags >= _FEWEST_LAGS)
+        )
+        return 2 << int(crowded[-1]) if len(crowded) else 0
 
     def _voice(self, source: str, terms: int) -> tuple[int, float, float]:
         """A source counts for a term so many times a period, and beyond that in its usual proportion to the others."""
@@ -73,7 +75,7 @@ class Echoes:
         if len(self._sources) > _MOST_SOURCES:
             self._sources = Counter(dict(self._sources.most_common(_MOST_SOURCES // 2)))
         self._sourced_terms += terms
-        self._said = widened(self._said, 4 * self._sourced_terms)
+        self._said = widened(self._said, max(1 << 15, 4 * self._sourced_terms))
         share = self._usual.get(source, 0.0) if self._period_start else self._share(source)
         voice = zlib.crc32(source.encode(errors="replace")) + 1
         if share >= _SOLE_SHARE:
@@ -126,12 +128,13 @@ def find_echoes(terms: Ids, lexicon: Lexicon, hearing: Hearing, rates: Array, ma
         last = seen[term]
         if last.used != document:
             lag, waited = document - last.used, document - last.counted
-            if (last.used > 0) & (last.documents * _RARE < document + 2 * _RARE) & (lag <= 1 << (_LAG_BANDS - 1)):
+            is_rare = (last.used > 0) & (last.documents * _RARE < document + 2 * _RARE)
+            if is_rare & (lag <= 1 << (len(lags) - 1)) & (document > _SETTLING):
                 lags[int(np.ceil(np.log2(lag)))] += 1
             # A term that is seldom used, and now in post after post, marks a thread even in a stream that has few.
             in_a_run = lag <= _RUN_GAP and waited <= _RUN_LENGTH and last.documents * _RUN_LENGTH < document
             in_talk = conversation != GAP and not is_tag[term] and waited <= _CONVERSATION
-            repeats = last.counted and ((lag <= reach and waited <= 2 * reach) or in_talk or (in_a_run and not voice))
+            repeats = last.counted and ((lag <= reach and waited <= 4 * reach) or in_talk or (in_a_run and not voice))
             if not repeats and (not voice or _may_say(voice, term, said, allowance, odds, rates[term].now)):
                 last.counted, fresh[position] = document, True
                 last.documents += 1
@@ -145,6 +148,9 @@ def _may_say(voice: int, term: int, said: Hashes, allowance: float, odds: float,
     product = np.uint64((voice << 24) + term) * np.uint64(0x9E3779B97F4A7C15)
     key = product >> np.uint64(24)
     slot = key & np.uint64(len(said) - 1)
+    for _ in range(_PROBES):  # If all of these are taken, the last is overwritten.
+        if said[slot] and said[slot] % _ONE != key:
+            slot = (slot + np.uint64(1)) & np.uint64(len(said) - 1)
     times = said[slot] // _ONE if said[slot] % _ONE == key else np.uint64(0)
     allowed = bool(times + 1 <= allowance + odds * max(0.0, by_all - times))
     said[slot] = key + (times + np.uint64(allowed)) * _ONE

@@ -23,7 +23,7 @@ _LOOKS = 5
 _LONG_FADING, _RECENT_FADING = 0.5 ** (1 / 52), 0.5 ** (1 / 2)
 _UNSEEN = 0.5
 """The count from which a term that was never seen is expected."""
-_LEAST_DISPERSION, _MOST_DISPERSION = 0.1, 1.0
+_LEAST_DISPERSION, _SEASONAL_DISPERSION, _MOST_DISPERSION = 0.1, 0.2, 1.0
 _SEASONAL_TERMS = 2000
 _YEAR_AGO = {"day": (358, 372), "week": (50, 54), "month": (11, 13)}
 
@@ -117,16 +117,19 @@ class Surges:
         long, recent = terms["long"].astype(np.float64), terms["recent"].astype(np.float64)
         # A few recent uses are the first of a story, and no new level.
         rate = np.maximum((long + _UNSEEN) / past["long"], (recent - 2 * np.sqrt(recent)) / past["recent"])
+        seasonal = np.zeros_like(rate)
         for ended, ids, rates in self._seasons:
             if number - ended >= self._year_ago[0]:
-                rate[ids] = np.maximum(rate[ids], rates)
+                seasonal[ids] = np.maximum(seasonal[ids], rates)
         # Under Poisson's law, so many pairs of a term's uses would share a period. What is beyond is its dispersion.
         by_chance = (long / past["long"]) ** 2 * past["squares"]
         known = by_chance >= 5
         usual = float(np.median(terms["pairs"][known] / by_chance[known] - 1)) if known.any() else 0.0
         usual = max(usual, _LEAST_DISPERSION)
         dispersion = np.clip((terms["pairs"] - by_chance + 5 * usual) / (by_chance + 5), usual, _MOST_DISPERSION)
-        terms["rate"] = rate
+        # The season is what made such a term look erratic.
+        dispersion[seasonal > _LEAST_RATIO * rate] = max(usual, _SEASONAL_DISPERSION)
+        terms["rate"] = np.maximum(rate, seasonal)
         terms["evenness"] = 1 / np.minimum(_MOST_DISPERSION, dispersion + 1 / (long + _UNSEEN))
 
     def forget(self, gone: Mask) -> None:
