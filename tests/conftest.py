@@ -10,6 +10,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SLOW_PLACES = (
+    "tests/changes/test_postgres.py",
     "tests/cluster/",
     "tests/contract/test_plugins.py",
     "tests/crash/",

@@ -18,11 +18,11 @@ def missing_tools() -> list[str]:
     return [tool for tool in ("java", "mvn") if shutil.which(tool) is None]
 
 
-def java(main_class: str, *arguments: str) -> list[str]:
-    """Return the command that runs one of Kafka's programs, fetching the jars the first time."""
-    pom, listing = HERE / "pom.xml", HERE / "target" / "classpath"
+def java(main_class: str, *arguments: str, pom: Path = HERE / "pom.xml") -> list[str]:
+    """Return the command that runs a program on the jars that `pom` lists, fetching them the first time."""
+    listing = pom.parent / "target" / "classpath"
     if not listing.exists() or listing.stat().st_mtime < pom.stat().st_mtime:
-        print("Fetching Apache Kafka with Maven...", file=sys.stderr)
+        print(f"Fetching the jars of {pom.parent.name.title()} with Maven...", file=sys.stderr)
         partial = listing.with_suffix(f".{os.getpid()}")
         goal = ["dependency:build-classpath", f"-Dmdep.outputFile={partial}"]
         subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", str(pom), *goal], check=True)

@@ -37,6 +37,8 @@ class Schema:
     """Whether `parse` finds `time`, in Unix milliseconds, among the fields of an event that has a time of its own."""
     timeless: bool = False
     """The rows of a file are no events, so their times are not read."""
+    identity: str | None = None
+    """The field whose value `parse_tombstone` takes. Without it, that is the record's key."""
 
 
 def to_id(value: object, field: str) -> str:

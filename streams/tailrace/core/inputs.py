@@ -11,7 +11,8 @@ from tailrace.core.settings import Seconds, Section
 from tailrace.core.times import check_time_format, format_time, parse_time
 
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
-Format = Literal["json", "debezium", "avro"]
+Format = Literal["json", "debezium", "avro", "protobuf", "json_schema"]
+REGISTRY_FORMATS = ("avro", "protobuf", "json_schema")
 _Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
@@ -76,11 +77,11 @@ class Input(FieldMapping):
     start: Start = "earliest"
     """Where a new pipeline begins: `earliest`, `latest` or a time."""
     format: Format = "json"
-    """How records are written: `json`, `debezium` (change events) or `avro` (with `schema_registry`)."""
+    """How records are written: `json`, `debezium` or, with `schema_registry`, `avro`, `protobuf` or `json_schema`."""
 
 
 class SchemaRegistry(Section):
-    """The Schema Registry that holds the schemas of Avro topics."""
+    """The Schema Registry that holds the schemas of Avro, Protobuf and JSON Schema topics."""
 
     url: str
     """Its address, or several with commas between them."""

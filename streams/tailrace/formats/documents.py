@@ -93,8 +93,9 @@ class ObjectDecoder:
 def _explain(document: bytes, error: Exception) -> InvalidEvent:
     if not document.strip():
         return InvalidEvent(None, "the event is empty")
-    if document[0] == 0:
-        return InvalidEvent(None, "not JSON: it begins with a zero byte, as Avro does; set `format: avro`")
+    if document[0] <= 1:
+        cure = "`schema_registry`, and `format: avro`, `protobuf`, `json_schema` or `debezium`"
+        return InvalidEvent(None, f"not JSON: it begins as a record with a Schema Registry's id does; set {cure}")
     return _bad_number(document) or InvalidEvent(
         None, f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}"
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tailrace.brokers.base import Broker, Unreachable, partitions_of
 from tailrace.core.errors import InvalidEvent
-from tailrace.core.fields import Fields, Schema
+from tailrace.core.fields import Fields, FieldSpec, Schema
 from tailrace.core.inputs import Input
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import format_time
@@ -126,7 +126,9 @@ class Window:
         """Yield a topic's records under their own names."""
         reading = self._context.reading
         source = Input(topic=topic, format=reading.format, time_format=reading.time_format)
-        reader = RecordReader(source, Schema({}, "auto"), self._node.limits, self._node.schema_registry)
+        # A job's options may name columns within `payload`, so Kafka Connect's wrapper stays on.
+        schema = Schema({"payload": FieldSpec("auto", "")}, "auto")
+        reader = RecordReader(source, schema, self._node.limits, self._node.schema_registry)
 
         def read(record: Record) -> Event | None:
             if not isinstance(found := reader.read(record), Parsed):
@@ -134,7 +136,7 @@ class Window:
             moment = record.timestamp if found.time is None else found.time
             return Event(record, EVENTS, found.fields, Step(moment, None, None))
 
-        return self._valid(self.records(ranges), read)
+        return self._valid(self.records(ranges, [topic] if reader.needs_headers else []), read)
 
     def _valid(self, records: Iterator[Record], read: Callable[[Record], Event | None]) -> Iterator[Event]:
         invalid, first = 0, ""

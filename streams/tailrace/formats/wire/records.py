@@ -1,190 +1,208 @@
-"""Reads the records of a topic, and the body of a request."""
+"""Reads the records of a topic: events, changes to rows, and deletes."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
-
-import msgspec
+from zlib import adler32, crc32
 
 from tailrace.core.batches import each_or_none
-from tailrace.core.errors import InvalidEvent, SettingsError
-from tailrace.core.fields import Fields, Schema, to_id
+from tailrace.core.errors import InvalidEvent
+from tailrace.core.fields import Fields, Schema, wrong_type
 from tailrace.core.inputs import Input, SchemaRegistry
 from tailrace.core.limits import Limits
-from tailrace.core.records import Record
+from tailrace.core.records import Partition, Record
 from tailrace.core.times import parse_time
-from tailrace.formats.documents import BOM, ObjectDecoder, too_deep, too_large
-from tailrace.formats.mapping import Mapper, Parsed, paths_of
-from tailrace.formats.wire.avro import AvroDecoder, is_framed
+from tailrace.formats.documents import encode
+from tailrace.formats.mapping import TIME, Mapper, Parsed, paths_of, sources_of
+from tailrace.formats.wire.bodies import read_body
+from tailrace.formats.wire.decoding import PAYLOAD, Decoder, text_of
+from tailrace.formats.wire.deletes import CHANGE, DELETED, HEADER, KEY, Deletes, Tombstone
+from tailrace.formats.wire.unchanged import fill, is_unchanged, may_hold_placeholder, not_sent
 
-__all__ = ["Parsed", "RecordReader", "Tombstone", "read_body"]
+__all__ = ["Change", "Parsed", "RecordReader", "Tombstone", "read_body"]
 
-_KEY, _HEADER, _CHANGE = "$key", "$header", "$change"
+_FLAGS = ("true", True)
+_BRACE = ord("{")
+_OLD_KEY = "__debezium.oldkey"
 
 
-class Tombstone(msgspec.Struct, gc=False):
-    """A record with no value, or a Debezium delete. `key` is the record's key, if that is an id."""
+class Change(Parsed, gc=False):
+    """The row after a Debezium insert or update."""
 
-    key: str | None
+    row: int | None = None
+    """A hash of its topic and key."""
+    known_as: int | None = None
+    """The `row` under which it may have come before, if it is not new."""
+    before: Parsed | None = None
+    dated: bool = False
+    """Whether its time is a column, and not that of the change."""
 
 
 class RecordReader:
-    """Decodes and maps the records of one input. `needs_headers` says whether it looks at their headers."""
+    """Decodes and maps the records of one input. `needs_headers` says whether it looks at their headers.
 
-    def __init__(self, source: Input, schema: Schema, limits: Limits, registry: SchemaRegistry | None = None) -> None:
-        if source.format == "avro" and registry is None:
-            raise SettingsError(f"{source.topic} has `format: avro`, which needs a `schema_registry` with a `url`")
-        self._format = source.format
-        self._limits = limits
-        self._avro = AvroDecoder(registry) if registry is not None and source.format != "json" else None
-        decoder = ObjectDecoder(limits)
-        self._decode, self._decode_batch = decoder.decode, decoder.decode_batch
+    If it `compares`, a Debezium insert or update is a `Change`.
+    """
+
+    def __init__(
+        self,
+        source: Input,
+        schema: Schema,
+        limits: Limits,
+        registry: SchemaRegistry | None = None,
+        compares: bool = False,
+    ) -> None:
+        self._compares = compares
+        self._schema = schema
+        self._decoder = Decoder(source, schema, limits, registry)
+        self._decode = self._decoder.value
+        self._deletes = Deletes(source, schema)
         read_time = partial(parse_time, time_format=source.time_format) if source.time_format else parse_time
-        self._map = Mapper(source, schema, read_time).apply
-        self._extras = {path.partition(".")[0] for path in paths_of(source)} & {_KEY, _HEADER, _CHANGE}
-        self._plain = source.format == "json" and not self._extras
-        self.needs_headers = _HEADER in self._extras
-        self.reads_batches = self._plain and not source.where
+        self._mapper = Mapper(source, schema, read_time)
+        self._extras = {path.partition(".")[0] for path in paths_of(source)} & {KEY, HEADER, CHANGE}
+        self._changes = source.format == "debezium"
+        self._where = list(source.where)
+        mapped = sources_of(source)
+        self._heeds_flag = not any(DELETED in paths for paths in mapped.values())
+        self._dated = not any(path.startswith("$") for path in mapped.get(TIME, ()))
+        self._topic = crc32(source.topic.encode())
+        self._just_deleted: dict[Partition, bytes | None] = {}
+        self._tracks_rows = compares and self._changes and schema.identity is None
+        self.needs_headers = HEADER in self._extras or self._decoder.needs_headers or self._tracks_rows
+        self.reads_batches = source.format == "json" and not self._extras and not source.where
 
     def read_batch(self, records: Sequence[Record]) -> list[Parsed | None]:
         """Read records together, if it `reads_batches`. None is a record that is no event, and `read` says why."""
-        rows: list[Any] = self._decode_batch([record.value or b"" for record in records])
-        return each_or_none(self._map, rows)  # A row that is None fails in turn.
+        values = [record.value or b"" for record in records]
+        joined = b"".join(values)
+        if joined.find(b'"%s"' % PAYLOAD.encode()) >= 0 or may_hold_placeholder(joined):
+            return each_or_none(self._event, records)
+        rows: list[Any] = self._decoder.plain_values(values)
+        if joined.find(DELETED.encode()) >= 0 and self._heeds_flag:
+            rows = [None if row is None or row.get(DELETED) in _FLAGS else row for row in rows]
+        return each_or_none(self._mapper.apply, rows)  # A row that is None fails in turn.
+
+    def _event(self, record: Record) -> Parsed | None:
+        fields, document = self._decode(record, record.value or b"")
+        if fields is None or (fields.get(DELETED) in _FLAGS and self._heeds_flag):
+            return None
+        return self._map_partial(fields, None, record, None) if may_hold_placeholder(document) else self._map(fields)
 
     def read(self, record: Record) -> Parsed | Tombstone | None:
         """Return None for a record that is left out. Raise `InvalidEvent`, or `Unavailable` to be tried again."""
-        value = record.value
-        if value is None:
-            return Tombstone(self._key_as_id(record))
-        if self._plain:
-            return self._map(self._decode(value))
-        fields = self._decode(self._as_json(value))
-        if self._format != "debezium":
-            return self._map_with_extras(fields, record, None)
-        change = _payload(fields)
-        operation = change.get("op") if type(change) is dict else None
-        if operation == "d":
-            return Tombstone(self._key_as_id(record))
-        if operation in ("t", "m"):  # A truncation or a message: no row.
-            return None
+        if record.value is None:
+            return self._tombstone(record)
+        fields, document = self._decode(record, record.value)
+        if fields is None:
+            return self._tombstone(record)
+        if self._changes:
+            return self._change(fields, document, record)
+        if DELETED in fields and fields[DELETED] in _FLAGS and self._heeds_flag:
+            return self._delete(fields, record, None)
+        if may_hold_placeholder(document):
+            return self._map_partial(fields, None, record, None)
+        return self._map(fields, record) if self._extras else self._mapper.apply(fields)
+
+    def _change(self, change: Fields, document: bytes, record: Record) -> Parsed | Tombstone | None:
+        operation = change.get("op")
         if operation not in ("c", "r", "u"):
+            if operation == "d":
+                return self._delete(self._row(change, "before"), record, change)
+            if operation in ("t", "m"):  # A truncation or a message: no row.
+                return None
             raise InvalidEvent("op", "expected a Debezium change event; for rows already unwrapped, use `format: json`")
-        return self._map_with_extras(self._row_after(change), record, change)
+        if (row := self._row(change, "after")) is None:
+            cure = "for MongoDB, set capture.mode to change_streams_update_full"
+            raise InvalidEvent("after", f"expected the row as it is after the change; {cure}")
+        before = earlier = None
+        if operation == "u" and (before := self._row(change, "before")) is not None:
+            with suppress(InvalidEvent):
+                earlier = self._map(dict(before), record, _copied(change) if CHANGE in self._extras else None)
+        # A change of key comes as a delete and an insert, which may have placeholders too.
+        old_key = record.headers.get(_OLD_KEY) if record.headers else None
+        if (operation == "u" or old_key or not self._tracks_rows) and may_hold_placeholder(document):
+            parsed = self._map_partial(row, before, record, change)
+        else:
+            parsed = self._map(row, record, change) if self._extras else self._mapper.apply(row)
+        if parsed is None:
+            return None if earlier is None else self._deletes.of_moved(earlier.fields)
+        if not self._compares:
+            return parsed
+        number = known_as = None
+        if self._tracks_rows and (key := record.key):
+            # A key is hashed without its schema, which may change, and as the header spells it.
+            number = self._hash(key if key[0] == _BRACE and key[1:9] != b'"schema"' else self._bare(record))
+            known_as = number if operation == "u" else self._hash(old_key) if old_key else None
+        return Change(parsed.fields, parsed.time, number, known_as, earlier, self._dated)
 
-    def _as_json(self, value: bytes) -> bytes:
-        if self._avro is None or (self._format == "debezium" and not is_framed(value)):
-            return value
-        if len(value) > self._limits.event_bytes:
-            raise too_large(self._limits)
-        return self._avro.to_json(value)
+    def _hash(self, key: bytes) -> int:
+        return crc32(key, self._topic) << 31 ^ adler32(key)
 
-    def _row_after(self, change: Fields) -> Fields:
-        row = change.get("after")
-        if type(row) is str:  # The MongoDB connector writes the document as text.
-            return self._decode(row.encode())
-        if type(row) is not dict:
-            raise InvalidEvent("after", "expected the row as it is after the change")
-        return dict(row)
+    def _bare(self, record: Record) -> bytes:
+        return encode(self._decoder.key(record) or record.key)
 
-    def _map_with_extras(self, fields: Fields, record: Record, change: Fields | None) -> Parsed | None:
-        if _KEY in self._extras:
-            fields[_KEY] = self._key(record)
-        if _HEADER in self._extras:
-            fields[_HEADER] = {name: _text(value) for name, value in (record.headers or {}).items()}
-        if _CHANGE in self._extras:
-            fields[_CHANGE] = change
-        parsed = self._map(fields)
+    def _row(self, change: Fields, name: str) -> Fields | None:
+        row = change.get(name)
+        if type(row) is dict:
+            return dict(row) if CHANGE in self._extras else row
+        if type(row) is str:
+            return self._decoder.document(row)
+        if row is not None:
+            raise wrong_type(row, name, "a row")
+        return None
+
+    def _delete(self, before: Fields | None, record: Record, change: Fields | None) -> Tombstone | None:
+        if self._schema.identity is not None:
+            self._just_deleted[record.topic, record.partition] = record.key
+        return self._deletes.of_row(before, self._all_extras(record, change))
+
+    def _tombstone(self, record: Record) -> Tombstone | None:
+        """Debezium follows each delete with one, for compaction. Its key alone may seem to name something else."""
+        if record.key and self._just_deleted.pop((record.topic, record.partition), None) == record.key:
+            return Tombstone(None)
+        return self._deletes.of_key(self._all_extras(record, None))
+
+    def _map_partial(self, row: Fields, before: Fields | None, record: Record, change: Fields | None) -> Parsed | None:
+        """Map a row that may have placeholders. A feature can be left out, but not a part of what is replaced."""
+        fill(row, before)
+        for path in self._where:
+            if is_unchanged(row.get(path)):
+                raise not_sent(path)
+        if (parsed := self._map(row, record, change)) is None:
+            return None
+        fields, schema = parsed.fields, self._schema
+        unchanged = [name for name, value in fields.items() if is_unchanged(value)]
+        if schema.others is None and (needed := [name for name in unchanged if name in schema.fields]):
+            if schema.identity is None and len(needed) == len(schema.fields.keys() & fields):
+                return None
+            raise not_sent(needed[0])
+        for name in unchanged:
+            del fields[name]
+        return parsed
+
+    def _map(self, fields: Fields, record: Record | None = None, change: Fields | None = None) -> Parsed | None:
+        if record is None or not self._extras:
+            return self._mapper.apply(fields)
+        if KEY in self._extras:
+            fields[KEY] = self._decoder.key(record)
+        if HEADER in self._extras:
+            fields[HEADER] = _headers(record)
+        if CHANGE in self._extras:
+            fields[CHANGE] = change
+        parsed = self._mapper.apply(fields)
         for name in self._extras:
             fields.pop(name, None)
         return parsed
 
-    def _key(self, record: Record) -> Any:
-        """Decode a key that is Avro, a JSON object or a JSON string. Any other is text."""
-        key = record.key
-        if not key or len(key) > self._limits.event_bytes:
-            return None
-        try:
-            if self._avro is not None and is_framed(key):
-                return msgspec.json.decode(self._avro.to_json(key))
-            if key.startswith(b"{"):
-                return _payload(self._decode(key))
-            if key.startswith(b'"'):
-                return msgspec.json.decode(key, type=str)
-        except (InvalidEvent, msgspec.DecodeError, UnicodeDecodeError):
-            pass
-        return _text(key)
-
-    def _key_as_id(self, record: Record) -> str | None:
-        key = self._key(record)
-        if type(key) is dict and len(key) == 1:
-            (key,) = key.values()
-        try:
-            return to_id(key, _KEY)
-        except InvalidEvent:
-            return None
+    def _all_extras(self, record: Record, change: Fields | None) -> Fields:
+        return {KEY: self._decoder.key(record), HEADER: _headers(record), CHANGE: change}
 
 
-def _payload(fields: Fields) -> Any:
-    """Take off the envelope in which Kafka Connect sends a schema with each value."""
-    return fields["payload"] if fields.keys() == {"schema", "payload"} else fields
+def _copied(change: Fields) -> Fields:
+    """Mapping takes out what it reads."""
+    return {name: dict(part) if type(part) is dict else part for name, part in change.items()}
 
 
-def _text(data: bytes | None) -> str | None:
-    """Return None for binary data, such as a Java long, which would make a misleading id."""
-    try:
-        return None if data is None or b"\0" in data else data.decode()
-    except UnicodeDecodeError:
-        return None
-
-
-class _AnyObject(msgspec.Struct, gc=False):
-    pass
-
-
-_SMALLEST_EVENT = 16
-_only_objects_in_array = msgspec.json.Decoder(list[_AnyObject]).decode
-_only_objects_in_series = msgspec.json.Decoder(_AnyObject).decode_lines
-_decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_decode_series = msgspec.json.Decoder(msgspec.Raw).decode_lines
-_NOT_AN_OBJECT = re.compile(rb"(?:\[\s*)?+[^{\]]")
-
-
-def read_body(body: bytes, limits: Limits) -> list[bytes]:
-    """Split one JSON object, an array of them or JSON Lines into a document for each event.
-
-    >>> read_body(b'[{"a": 1}, {"a": 2}]', Limits())
-    [b'{"a": 1}', b'{"a": 2}']
-    """
-    if len(body) > limits.request_bytes:
-        raise InvalidEvent(None, f"the body is larger than {limits.request_bytes:,} bytes (limits.request_bytes)")
-    body = body.removeprefix(BOM).strip()
-    if not body or _NOT_AN_OBJECT.match(body):
-        raise InvalidEvent(None, "expected a JSON object, an array of objects or JSON Lines")
-    # Millions of tiny values would take far more memory than their text does.
-    if body.count(b"{") > (most := limits.request_bytes // _SMALLEST_EVENT):
-        raise InvalidEvent(None, f"the body holds more than {most:,} objects (limits.request_bytes / 16)")
-    is_array = body.startswith(b"[")
-    try:
-        (_only_objects_in_array if is_array else _only_objects_in_series)(body)
-        return [bytes(document) for document in (_decode_array if is_array else _decode_series)(body)]
-    except msgspec.ValidationError as error:
-        raise InvalidEvent(None, f"every event must be a JSON object: {error}") from None
-    except RecursionError:
-        raise too_deep(limits) from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise _explain_body(body, error, limits) from None
-
-
-def _explain_body(body: bytes, error: Exception, limits: Limits) -> InvalidEvent:
-    """Say on which line a body breaks, and in which field if the line is an event of its own."""
-    position = re.search(r"\(byte (\d+)\)", str(error))
-    end = int(position[1]) if position else len(body)
-    number = body.count(b"\n", 0, end) + 1
-    line = body[body.rfind(b"\n", 0, end) + 1 :].partition(b"\n")[0]
-    try:
-        ObjectDecoder(limits).decode(line)
-    except InvalidEvent as fault:
-        if fault.field is not None:
-            return InvalidEvent(fault.field, f"{fault.reason} (line {number})")
-    return InvalidEvent(None, f"not valid JSON on line {number}: {str(error).removeprefix('JSON is malformed: ')}")
+def _headers(record: Record) -> Fields:
+    return {name: text_of(value) for name, value in (record.headers or {}).items()}

@@ -93,7 +93,8 @@ SCHEMA = Schema(
         "affiliations": FieldSpec(
             "list", "Where its authors work, for conflicts of interest", usual_names=("affiliation", "institutions")
         ),
-    }
+    },
+    identity="id",
 )
 
 

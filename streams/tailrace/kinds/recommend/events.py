@@ -70,7 +70,8 @@ LISTING_SCHEMA = Schema(
         "item": FieldSpec("id", "The item that is described", True, _ITEM_NAMES),
         "available": FieldSpec("boolean", "Whether it may be recommended; true if left out", False, ("in_stock",)),
         "tags": FieldSpec("list", "What `tag=` finds it by", False, ("categories", "genres")),
-    }
+    },
+    identity="item",
 )
 
 

@@ -175,7 +175,7 @@ class RecommendSettings(LeverSettings, Recipe):
     weights: dict[str, Annotated[float, Field(ge=-1000, le=1000)]] = Field(default_factory=dict)
     """How much each action counts. Others count 1. Weight 0 is not learned; less keeps the item from that user."""
     catalog: Annotated[Input | None, BeforeValidator(_topic_as_input, json_schema_input_type=Input | str | None)] = None
-    """A topic of `item`, `available` and `tags`, in which a tombstone removes the item named by its key."""
+    """A topic of `item`, `available` and `tags`, in which a tombstone or a delete removes the item."""
     window: int = Field(10_000, ge=100, le=1_000_000)
     """The number of events that live metrics cover and alerts are judged over."""
     drift: Drift = Drift()

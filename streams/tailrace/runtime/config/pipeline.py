@@ -54,7 +54,7 @@ class CommonSettings(Section):
     max_stored_models: int = Field(1_000_000, ge=1)
     """Models in each shard, spilled or not, and never fewer than `max_models`. Past it the idlest is dropped."""
     max_links: int = Field(200_000, ge=1)
-    """Ids remembered in each shard, with `by`, so that a later label or tombstone finds its model."""
+    """Ids remembered in each shard: with `by`, for a later label or tombstone, and those of a change stream's rows."""
     max_links_bytes: ByteCap = None
     """The size of those ids, and that of the events that wait for theirs. By default 256 for each of `max_links`."""
     halt: HaltRules = HaltRules()

@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from tailrace.core.errors import SettingsError
-from tailrace.core.inputs import FieldMapping, Input
+from tailrace.core.inputs import REGISTRY_FORMATS, FieldMapping, Input
 from tailrace.core.settings import refuse_unknown_keys, suggest
 from tailrace.kinds import blaming_kind, kind_names, load_kind
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
@@ -90,8 +90,8 @@ def _check_sources(pipeline: Pipeline, node: NodeSettings, where: str) -> None:
     for _, source in pipeline.sources:
         if source.topic.startswith(pipeline.topic("")):
             raise SettingsError(f"{where}: {source.topic} is the pipeline's own topic, and cannot be an input")
-        if source.format == "avro" and node.schema_registry is None:
-            raise SettingsError(f"{where}: `format: avro` needs a `schema_registry` with a `url`")
+        if source.format in REGISTRY_FORMATS and node.schema_registry is None:
+            raise SettingsError(f"{where}: `format: {source.format}` needs a `schema_registry` with a `url`")
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

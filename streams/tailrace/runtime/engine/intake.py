@@ -1,11 +1,13 @@
-"""Decodes, maps and validates records. It holds no state that depends on them."""
+"""Decodes, maps and validates records. It holds nothing that a snapshot needs."""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress, repeat
 from operator import attrgetter, countOf
 from typing import Any, Generic, Literal
+from zlib import crc32
 
 import msgspec
 
@@ -18,7 +20,7 @@ from tailrace.core.settings import suggest
 from tailrace.core.times import format_time
 from tailrace.formats.files.events import read_original
 from tailrace.formats.mapping import TIME
-from tailrace.formats.wire.records import Parsed, RecordReader, Tombstone
+from tailrace.formats.wire.records import Change, Parsed, RecordReader, Tombstone
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, STREAM_HEADER, Provenance
@@ -26,18 +28,29 @@ from tailrace.sdk.kind import COMMANDS, EVENTS
 from tailrace.sdk.model import EventT
 
 
-class Step(msgspec.Struct, Generic[EventT], array_like=True, gc=False):
+class Row(msgspec.Struct, array_like=True, gc=False):
+    """Hashes of a table's row: of its key, of its event and, if it is not new, of the key that it had."""
+
+    key: int
+    content: int
+    known_as: int | None
+
+
+class Step(msgspec.Struct, Generic[EventT], array_like=True, omit_defaults=True, gc=False):
     """A validated event, as a model learns it and the journal holds it."""
 
     time: int
     by: str | None
     event: EventT
+    row: Row | None = None
 
 
 Count = Literal["events", "commands", "tombstones", "filtered", "rejected", "late", "predictions"]
 """Each record counts as one of the first five. An event is also `late` if the one before it had a later time."""
 
-Reading = tuple[Count, Step[object] | None]
+Reading = tuple[Count | None, Step[object] | None]
+"""The count is None for a step that only goes with the next."""
+_pack = msgspec.msgpack.Encoder().encode
 
 
 class Intake:
@@ -53,7 +66,7 @@ class Intake:
         self._own = {stream: RecordReader(own, schema, node.limits) for stream, schema in schemas.items()}
         self._readers: dict[str, list[tuple[str, RecordReader]]] = defaultdict(list)
         for stream, source in pipeline.sources:
-            reader = RecordReader(source, schemas[stream], node.limits, node.schema_registry)
+            reader = RecordReader(source, schemas[stream], node.limits, node.schema_registry, compares=True)
             self._readers[source.topic].append((stream, reader))
         readers = {pipeline.input_topic: [(EVENTS, self._own[EVENTS])]} | self._readers
         self._batched = {topic: each[0] for topic, each in readers.items() if each[0][1].reads_batches}
@@ -82,17 +95,18 @@ class Intake:
         return steps
 
     def read(self, record: Record, provenance: Provenance | None = None) -> Reading:
-        """Raise `InvalidEvent` for a dead letter. Of several inputs on one topic, the first to keep a record has it."""
+        """Return the last of `read_all`, which is what the record counts as."""
+        return self.read_all(record, provenance)[-1]
+
+    def read_all(self, record: Record, provenance: Provenance | None = None) -> list[Reading]:
+        """Raise `InvalidEvent` for a dead letter."""
         source, timestamp = record.topic, record.timestamp
         if provenance is not None:
             if provenance.rejected is not None:
                 raise InvalidEvent(*provenance.rejected)
             source, timestamp = provenance.source, provenance.timestamp or timestamp
         if source in self._readers:
-            for stream, reader in self._readers[source]:
-                if (found := reader.read(record)) is not None:
-                    return self._reading(found, stream, timestamp)
-            return "filtered", None
+            return self._read_input(record, source, timestamp)
         stream = self._stream_of(record)
         if source == self._pipeline.input_topic:
             found = self._own[stream].read(record)
@@ -101,7 +115,42 @@ class Intake:
             found = read_original(record.value or b"", mapping, schema, self._limits)
         else:
             raise InvalidEvent(None, f"it came from {source}, which is not one of the pipeline's inputs now")
-        return ("filtered", None) if found is None else self._reading(found, stream, timestamp)
+        return [("filtered", None) if found is None else self._reading(found, stream, timestamp)]
+
+    def _read_input(self, record: Record, topic: str, timestamp: int) -> list[Reading]:
+        """Of several inputs on one topic, the first to keep a record has it."""
+        last: Reading = "filtered", None
+        for stream, reader in self._readers[topic]:
+            if (found := reader.read(record)) is None:
+                continue
+            if type(found) is Change:
+                return self._changed(found, stream, timestamp)
+            reading = self._reading(found, stream, timestamp)
+            if isinstance(found, Parsed) or (reading[1] is not None and not found.moved):
+                return [reading]
+            last = reading if last[1] is None else last
+        return [last]
+
+    def _changed(self, change: Change, stream: str, timestamp: int) -> list[Reading]:
+        """Leave out an update that gives the same event as before. One that changes the id withdraws the old one."""
+        before, earlier = change.before, None
+        if before is not None:
+            identity = self._pipeline.schemas[stream].identity or ""
+            old_id, new_id = before.fields.get(identity), change.fields.get(identity)
+            with suppress(InvalidEvent):
+                earlier = self.admit(before, stream, timestamp)
+        step = self.admit(change, stream, timestamp)
+        content = step.by, step.event, change.dated and change.time
+        if before is not None and earlier is not None:
+            if (earlier.by, earlier.event, change.dated and before.time) == content:
+                return [("filtered", None)]
+            if identity and (to_id(old_id, identity), earlier.by) != (to_id(new_id, identity), step.by):
+                withdrawal = self._kind.parse_tombstone(to_id(old_id, identity), stream)
+                if withdrawal is not None:
+                    return [(None, Step(step.time, earlier.by, withdrawal)), ("events", step)]
+        if change.row is not None:
+            step.row = Row(change.row, crc32(_pack(content)), change.known_as)
+        return [("events", step)]
 
     def file_mapping(self, stream: str) -> FieldMapping:
         """A side stream's files are mapped as its topic is."""
@@ -119,7 +168,11 @@ class Intake:
         if isinstance(found, Parsed):
             return "commands" if stream == COMMANDS else "events", self.admit(found, stream, timestamp)
         event = None if found.key is None else self._kind.parse_tombstone(found.key, stream)
-        if event is None or (self._by is not None and self._kind.follows(event) is None):
+        if event is None:
+            return "tombstones", None
+        if self._by is not None and found.fields and self._by in found.fields:
+            return "tombstones", Step(self._checked(timestamp), to_id(found.fields[self._by], self._by), event)
+        if self._by is not None and self._kind.follows(event) is None:
             return "tombstones", None
         return "tombstones", Step(self._checked(timestamp), None, event)
 

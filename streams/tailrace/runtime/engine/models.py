@@ -15,6 +15,7 @@ from tailrace.runtime.config.pipeline import ModelSettings
 from tailrace.runtime.engine.intake import Step
 from tailrace.runtime.engine.report import Report, pool, report_of
 from tailrace.runtime.engine.roster import Roster
+from tailrace.runtime.engine.rows import Rows
 from tailrace.sdk.model import AnyModel
 from tailrace.sdk.outputs import Alert, Output
 
@@ -36,6 +37,7 @@ class Models:
         self._decode_steps = msgspec.msgpack.Decoder(list[self._step_type]).decode  # type: ignore[name-defined]
         self.pulse: Callable[[], None] = lambda: None
         """Called for each model in a loop over many, so that slow work can be told from a hang."""
+        self.rows = Rows()
         if settings.by is None:
             self._model = self.kind.build()
 
@@ -50,6 +52,10 @@ class Models:
 
     def replay(self, steps: Sequence[Step[Any]]) -> None:
         deque(self.learn_batch(steps, True), maxlen=0)
+        self.note_rows(steps)
+
+    def note_rows(self, steps: Sequence[Step[Any]]) -> None:
+        self.rows.note(steps, self.settings.max_links)
 
     def decode_steps(self, data: bytes) -> list[Step[Any]]:
         steps: list[Step[Any]] = self._decode_steps(data)
@@ -88,11 +94,12 @@ class Models:
 
     def state(self) -> State:
         """It holds views, so it is good only until these models next change or `tidy`, or in a forked child."""
-        return {"models": [[None, self._model.state()]]}
+        return {"models": [[None, self._model.state()]]} | self.rows.state()
 
     def restore(self, state: State) -> None:
         ((_, saved),) = state["models"]
         self._model.restore(saved)
+        self.rows.restore(state)
 
 
 class ModelsByValue(Models):
@@ -220,10 +227,12 @@ class ModelsByValue(Models):
             "early": msgspec.msgpack.encode(list(self._links.early.entries.values())),
             "retired": msgspec.to_builtins(self._retired),
             "alerted": self._alerted,
+            **self.rows.state(),
         }
 
     def restore(self, state: State) -> None:
         self._roster.restore(state, self.pulse)
+        self.rows.restore(state)
         self._links.opened.restore(zip(state["links"], state["link_values"], strict=True))
         early = self.decode_steps(state["early"])
         self._links.early.restore((str(self.kind.follows(step.event)), step) for step in early)

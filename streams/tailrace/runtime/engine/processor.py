@@ -14,7 +14,7 @@ from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.dead_letters import LONGEST_REASON, DeadLetters, written_at
 from tailrace.runtime.engine.erasures import Erased, erasure_message
-from tailrace.runtime.engine.intake import Count, Intake, Step
+from tailrace.runtime.engine.intake import Count, Intake, Row, Step
 from tailrace.runtime.engine.models import Learned, Models
 from tailrace.runtime.engine.outputs import OutputEncoder, Source
 from tailrace.runtime.envelopes import (
@@ -69,6 +69,7 @@ class _Run(msgspec.Struct):
     quiet: bool = False
     records: list[Record] = []
     steps: list[Step[Any]] = []
+    rows: set[int] = set()
 
 
 class Processor:
@@ -156,23 +157,29 @@ class Processor:
         return provenance_of(record) if record.headers and record.topic == self._pipeline.input_topic else None
 
     def _admit(self, record: Record, step: Step[Any] | None, provenance: Provenance | None) -> None:
-        count: Count = "events"
+        if step is not None:
+            self._add(record, "events", step)
+            return
         try:
-            if step is None:
-                self._refuse_fatal(record)
-                count, step = self.intake.read(record, provenance)
+            self._refuse_fatal(record)
+            readings = self.intake.read_all(record, provenance)
         except Exception as error:
             self._learn_run()
             if isinstance(error, Unavailable):
                 raise Postponed(record, error) from None
             self._reject_unread(record, provenance, error)
             return
+        # A record that failed a learner is one dead letter.
+        for count, each in readings[-1:] if self.poisoned and _key_of(record) in self.poisoned else readings:
+            self._add(record, count, each)
+
+    def _add(self, record: Record, count: Count | None, step: Step[Any] | None) -> None:
         if step is None:
-            self.count(count, self._answers_for(record))
+            self.count(count or "filtered", self._answers_for(record))
         elif not self._owns(step):
             self._pass_over(record, step)
-        elif self.erased.covers(record.timestamp, step):
-            self.count("filtered")
+        elif self.erased.covers(record.timestamp, step) or (step.row is not None and self._repeats(step.row)):
+            self.count("filtered", step.by is not None or self._answers_for(record))
         else:
             counted = count if step.by is not None or self._answers_for(record) else None
             quiet = record.topic == self._pipeline.input_topic and HISTORY_HEADER in (record.headers or ())
@@ -181,10 +188,17 @@ class Processor:
                 self._run = _Run(counted, quiet)
             self._run.records.append(record)
             self._run.steps.append(step)
+            if step.row is not None:
+                self._run.rows.add(step.row.key)
             if count != "events" and self._pipeline.kind.erases(step.event) is not None:
                 self.totals.erased = time.time()
                 if counted:
                     self.messages.append(erasure_message(self._pipeline, self._generation, record, step))
+
+    def _repeats(self, row: Row) -> bool:
+        if row.known_as in self._run.rows:  # The row is remembered only once it is learned.
+            self._learn_run()
+        return self.models.rows.repeats(row)
 
     def _owns(self, step: Step[Any]) -> bool:
         return not self._sharded or step.by is None or self._pipeline.shard_of(step.by) == self._shard
@@ -261,7 +275,8 @@ class Processor:
             index, fault = failed
             del times[index:]
         if times:
-            self.steps += steps[: len(times)]
+            self.steps += (done := steps[: len(times)])
+            self.models.note_rows(done)
             # Against the latest time ever seen, one stray timestamp would make every later event late.
             before = times[0] if self.totals.last_time is None else self.totals.last_time
             self.count("late", sum(map(lt, times, [before, *times])))

@@ -1,0 +1,39 @@
+"""The placeholder that Debezium sends for a long value which an update left as it was."""
+
+from base64 import b64encode
+from typing import Any
+
+from tailrace.core.errors import InvalidEvent
+from tailrace.core.fields import Fields
+
+UNCHANGED = "__debezium_unavailable_value"
+_AS_BYTES = b64encode(UNCHANGED.encode()).decode()
+_AS_UUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
+_TEXTS = (UNCHANGED, _AS_BYTES, f'{{"{UNCHANGED}":"{UNCHANGED}"}}')
+PLACEHOLDERS = (*_TEXTS, [UNCHANGED], [_AS_BYTES], [_AS_UUID], list(UNCHANGED.encode()), {UNCHANGED: UNCHANGED})
+"""As a column of each type has it: text, bytes, an hstore, arrays and a map."""
+
+
+def may_hold_placeholder(document: bytes) -> bool:
+    """Search some JSON much faster than its values could be compared."""
+    if document.find(b"m_unavailable_value") >= 0 or document.find(b"X19kZWJleml1bV91") >= 0:
+        return True
+    return document.find(b"[") >= 0 and (document.find(b"[95,") >= 0 or document.find(b'"b68a35a7-') >= 0)
+
+
+def fill(row: Fields, before: Fields | None) -> None:
+    """Give each placeholder its column's earlier value or, lacking that, make it `UNCHANGED`."""
+    for name, value in row.items():
+        if value in PLACEHOLDERS:
+            earlier = (before or {}).get(name)
+            row[name] = UNCHANGED if earlier in (None, "", [], *PLACEHOLDERS) else earlier
+
+
+def is_unchanged(value: Any) -> bool:
+    """`split` makes a list of it."""
+    return value in (UNCHANGED, [UNCHANGED])
+
+
+def not_sent(field: str) -> InvalidEvent:
+    reason = "the update has a placeholder for this long, unchanged value; set REPLICA IDENTITY FULL on the table"
+    return InvalidEvent(field, reason)
