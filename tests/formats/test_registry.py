@@ -113,9 +113,10 @@ def test_protobuf_stops_at_the_limits(writer, message, limit):
 @pytest.mark.parametrize("rest", [b"\2\x7e", b"\2\1", b"\xff" * 500_000, b"\0\x0a\x05a"], ids=range(4))
 def test_broken_protobuf_is_invalid(writer, rest):
     data = writer.protobuf(Node())
-    frame = writer.headers.popitem()[1] if writer.headers else data
+    for name, frame in writer.headers.items():
+        writer.headers[name] = frame[:-1]
     with pytest.raises(InvalidEvent, match="not valid Protobuf"):
-        writer.read(frame[:-1] + rest, "protobuf")
+        writer.read(data[:-1] + rest, "protobuf")
 
 
 def test_json_schema_has_connects_logical_types(writer):

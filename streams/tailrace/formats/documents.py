@@ -17,6 +17,7 @@ _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 encode = msgspec.json.Encoder(decimal_format="number").encode
 """Writes what Avro and Parquet hold as JSON: times as ISO 8601, bytes as Base64 and NaN as null."""
 
+_BRACE, _BRACKET = b"{["
 BOM = b"\xef\xbb\xbf"
 _JSON_NAMES = {list: "an array", str: "text", bool: "a boolean", type(None): "null"}
 
@@ -34,9 +35,13 @@ def too_wide(limits: Limits) -> InvalidEvent:
 
 
 class ObjectDecoder:
-    """Decodes JSON objects, raising `InvalidEvent` for anything else and for what is past a limit."""
+    """Decodes JSON objects, raising `InvalidEvent` for anything else and for what is past a limit.
 
-    def __init__(self, limits: Limits) -> None:
+    With a `TypedDict` as its `shape`, it passes over the members that this does not name.
+    """
+
+    def __init__(self, limits: Limits, shape: Any = Any) -> None:
+        self._decode = msgspec.json.Decoder(shape).decode
         self._limits = limits
         # A level takes two bytes and a field at least five, so a short document is within every limit.
         self._surely_within = min(limits.event_bytes, 2 * limits.depth, 5 * limits.features)
@@ -57,7 +62,7 @@ class ObjectDecoder:
         if size > self._event_bytes:
             raise too_large(self._limits)
         try:
-            value = _decode(document)
+            value = self._decode(document)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             if document.startswith(BOM):
                 return self.decode(document.lstrip(BOM))
@@ -67,7 +72,8 @@ class ObjectDecoder:
         if type(value) is not dict:
             raise InvalidEvent(None, f"expected a JSON object, got {_JSON_NAMES.get(type(value), 'a number')}")
         if size > self._surely_within and (
-            size > self._surely_narrow or document.count(b"{") + document.count(b"[") > self._depth
+            size > self._surely_narrow
+            or document.count(_BRACE) + (_BRACKET in document and document.count(_BRACKET)) > self._depth
         ):
             self._check_shape(value)
         return value

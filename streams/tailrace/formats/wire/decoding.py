@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -14,12 +14,14 @@ from tailrace.core.limits import Limits
 from tailrace.core.records import Record
 from tailrace.formats.documents import BOM, ObjectDecoder, too_large
 from tailrace.formats.mapping import TIME, paths_of, sources_of
+from tailrace.formats.wire.deletes import CHANGE
 from tailrace.formats.wire.logical import Convert, LogicalTypes
 from tailrace.formats.wire.registry import RegistryDecoder, framed
 
 PAYLOAD = "payload"
 _WRAPPER_KEYS = {"schema", PAYLOAD}
 _WRAPPER_START = b'{"schema"'
+_BRACE, _QUOTE = b'{"'
 _TAGGED = re.compile(r"([^.]+)(?:\.\d+)*\.\$\w")
 
 
@@ -28,6 +30,21 @@ class _Wrapper(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
     schema: msgspec.Raw
     payload: msgspec.Raw
+
+
+class _Origin(TypedDict, total=False):
+    connector: Any
+
+
+class _Envelope(TypedDict, total=False):
+    """All that is read of a Debezium change, unless a path begins with `$change`."""
+
+    op: Any
+    before: Any
+    after: Any
+    source: _Origin | str | None
+    schema: Any
+    payload: Any
 
 
 _decode_wrapper = msgspec.json.Decoder(_Wrapper).decode
@@ -44,9 +61,10 @@ class Decoder:
         self._limits, self._changes = limits, source.format == "debezium"
         self._objects = ObjectDecoder(limits)
         self._decode = self._objects.decode
+        roots = {path.partition(".")[0] for path in named}
+        self._decode_value = ObjectDecoder(limits, _Envelope if self._changes and CHANGE not in roots else Any).decode
         self._types = _logical_types(source, schema, named)
         self._declared_by = lru_cache(32)(self._read_schema)
-        roots = {path.partition(".")[0] for path in named}
         self._opens = self._changes or PAYLOAD not in roots
         self._reads_schema = "schema" in roots or schema.others is not None
         self._registry = None
@@ -63,9 +81,9 @@ class Decoder:
             data = framed(value, record.headers.get("__value_schema_id") if record.headers else None)
             if data is not None or not self._changes:
                 value, convert = self._registry.to_json(data)
-        if value.startswith(_WRAPPER_START) and (wrapper := self._wrapper(value)) is not None:
+        if value[:9] == _WRAPPER_START and (wrapper := self._wrapper(value)) is not None:
             return self._open(wrapper)
-        fields = self._decode(value)
+        fields = self._decode_value(value)
         if PAYLOAD in fields and fields.keys() == _WRAPPER_KEYS and (wrapper := self._wrapper(value)) is not None:
             return self._open(wrapper)
         return fields if convert is None else convert(fields), value
@@ -83,22 +101,29 @@ class Decoder:
         key = record.key
         if not key or len(key) > self._limits.event_bytes:
             return None
-        with suppress(InvalidEvent, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        try:
             if self._registry is not None and (data := framed(key, (record.headers or {}).get("__key_schema_id"))):
                 return self._key(*self._registry.to_json(data))
-            if key.startswith((b"{", b'"')):
-                wrapper = self._wrapper(key)
-                if wrapper is None:
-                    return self._key(key, None)
-                return self._key(bytes(wrapper.payload), self._declared_by(bytes(wrapper.schema)))
+            if key[0] == _BRACE:
+                found = self._decode(key)
+                if PAYLOAD in found and (wrapper := self._wrapper(key)) is not None:
+                    return self._key(bytes(wrapper.payload), self._declared_by(bytes(wrapper.schema)))
+                return self._mongo_key(found) if self._changes else found
+            if key[0] == _QUOTE:
+                return msgspec.json.decode(key, type=str)
+        except (InvalidEvent, msgspec.DecodeError, UnicodeDecodeError):
+            pass
         return text_of(key)
 
     def _key(self, document: bytes, convert: Convert | None) -> Any:
-        key = self._decode(document) if document.startswith(b"{") else msgspec.json.decode(document)
-        key = key if convert is None else convert(key)
-        if type(key) is dict and len(key) == 1 and type(text := key.get("id")) is str and self._changes:
-            with suppress(InvalidEvent):  # MongoDB's `_id`, as JSON within JSON.
-                return self.document(f'{{"id":{text}}}') if text.startswith(("{", '"')) else key
+        key = (convert or _as_it_is)(msgspec.json.decode(document))
+        return self._mongo_key(key) if self._changes and type(key) is dict else key
+
+    def _mongo_key(self, key: Fields) -> Fields:
+        """It holds the document's `_id` as JSON within JSON."""
+        if len(key) == 1 and type(text := key.get("id")) is str and text.startswith(("{", '"')):
+            with suppress(InvalidEvent):
+                return self.document(f'{{"id":{text}}}')
         return key
 
     def _wrapper(self, document: bytes) -> _Wrapper | None:
@@ -113,8 +138,10 @@ class Decoder:
         payload, schema = bytes(wrapper.payload), bytes(wrapper.schema)
         convert = self._declared_by(schema) or _as_it_is
         if self._opens:
-            return None if payload == b"null" else convert(self._decode(payload)), payload
-        fields = self._decode(b'{"schema":%s,"payload":%s}' % (schema if self._reads_schema else b"null", payload))
+            return None if payload == b"null" else convert(self._decode_value(payload)), payload
+        if not self._reads_schema and payload[0] == _BRACE:
+            return {PAYLOAD: convert(self._decode(payload))}, payload
+        fields = self._decode(b'{"schema":%s,"payload":%s}' % (schema, payload))
         return fields | {PAYLOAD: convert(fields[PAYLOAD])}, payload
 
     def _read_schema(self, schema: bytes) -> Convert | None:

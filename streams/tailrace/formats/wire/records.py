@@ -13,7 +13,6 @@ from tailrace.core.inputs import Input, SchemaRegistry
 from tailrace.core.limits import Limits
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import parse_time
-from tailrace.formats.documents import encode
 from tailrace.formats.mapping import TIME, Mapper, Parsed, paths_of, sources_of
 from tailrace.formats.wire.bodies import read_body
 from tailrace.formats.wire.decoding import PAYLOAD, Decoder, text_of
@@ -23,7 +22,6 @@ from tailrace.formats.wire.unchanged import fill, is_unchanged, may_hold_placeho
 __all__ = ["Change", "Parsed", "RecordReader", "Tombstone", "read_body"]
 
 _FLAGS = ("true", True)
-_BRACE = ord("{")
 _OLD_KEY = "__debezium.oldkey"
 
 
@@ -53,7 +51,7 @@ class RecordReader:
         registry: SchemaRegistry | None = None,
         compares: bool = False,
     ) -> None:
-        self._compares = compares
+        self._compares, self._has_registry = compares, registry is not None
         self._schema = schema
         self._decoder = Decoder(source, schema, limits, registry)
         self._decode = self._decoder.value
@@ -131,16 +129,17 @@ class RecordReader:
             return parsed
         number = known_as = None
         if self._tracks_rows and (key := record.key):
-            # A key is hashed without its schema, which may change, and as the header spells it.
-            number = self._hash(key if key[0] == _BRACE and key[1:9] != b'"schema"' else self._bare(record))
+            number = self._hash(key)
             known_as = number if operation == "u" else self._hash(old_key) if old_key else None
         return Change(parsed.fields, parsed.time, number, known_as, earlier, self._dated)
 
     def _hash(self, key: bytes) -> int:
+        """Leave out the key's schema or its id, which may change."""
+        if key[0] == 0 and self._has_registry:
+            key = key[5:]
+        elif key[1:9] == b'"schema"':
+            key = key.rpartition(b'"payload":')[2][:-1]
         return crc32(key, self._topic) << 31 ^ adler32(key)
-
-    def _bare(self, record: Record) -> bytes:
-        return encode(self._decoder.key(record) or record.key)
 
     def _row(self, change: Fields, name: str) -> Fields | None:
         row = change.get(name)

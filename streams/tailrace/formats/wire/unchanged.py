@@ -9,16 +9,19 @@ from tailrace.core.fields import Fields
 UNCHANGED = "__debezium_unavailable_value"
 _AS_BYTES = b64encode(UNCHANGED.encode()).decode()
 _AS_UUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
+_Z, _W, _BRACKET = b"zW["
 _TEXTS = (UNCHANGED, _AS_BYTES, f'{{"{UNCHANGED}":"{UNCHANGED}"}}')
 PLACEHOLDERS = (*_TEXTS, [UNCHANGED], [_AS_BYTES], [_AS_UUID], list(UNCHANGED.encode()), {UNCHANGED: UNCHANGED})
 """As a column of each type has it: text, bytes, an hstore, arrays and a map."""
 
 
 def may_hold_placeholder(document: bytes) -> bool:
-    """Search some JSON much faster than its values could be compared."""
-    if document.find(b"m_unavailable_value") >= 0 or document.find(b"X19kZWJleml1bV91") >= 0:
-        return True
-    return document.find(b"[") >= 0 and (document.find(b"[95,") >= 0 or document.find(b'"b68a35a7-') >= 0)
+    """Search some JSON much faster than its values could be compared. One rare byte is the quickest to look for."""
+    return (
+        (_Z in document and document.find(b"__debezium_un") >= 0)
+        or (_W in document and document.find(b"X19kZWJleml1bV91") >= 0)
+        or (_BRACKET in document and (document.find(b"[95,") >= 0 or document.find(b"b68a35a7-") >= 0))
+    )
 
 
 def fill(row: Fields, before: Fields | None) -> None:

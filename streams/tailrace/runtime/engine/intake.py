@@ -59,6 +59,7 @@ class Intake:
         self._kind = pipeline.kind
         self._by = pipeline.common.by
         self._limits = node.limits
+        self._allowed = 0.0
         self._declared = {stream: schema.fields for stream, schema in self._kind.schemas().items()}
         self._with_time = {stream for stream, schema in pipeline.schemas.items() if schema.with_time}
         own = Input(topic=pipeline.input_topic)
@@ -125,8 +126,10 @@ class Intake:
                 continue
             if type(found) is Change:
                 return self._changed(found, stream, timestamp)
+            if isinstance(found, Parsed):
+                return [("events", self.admit(found, stream, timestamp))]
             reading = self._reading(found, stream, timestamp)
-            if isinstance(found, Parsed) or (reading[1] is not None and not found.moved):
+            if reading[1] is not None and not found.moved:
                 return [reading]
             last = reading if last[1] is None else last
         return [last]
@@ -198,7 +201,9 @@ class Intake:
 
     def admit(self, parsed: Parsed, stream: str, timestamp: int) -> Step[object]:
         """Validate an event whose fields are mapped. It may change `parsed.fields`."""
-        moment = self._checked(self._time_of(parsed, stream, timestamp))
+        moment = self._time_of(parsed, stream, timestamp)
+        if moment > self._allowed:  # Most events then need no look at the clock.
+            self._checked(moment)
         name = self._by
         if name is None:
             return Step(moment, None, self._kind.parse(parsed.fields, stream))
@@ -222,7 +227,8 @@ class Intake:
         return (time.time() + self._limits.future) * 1000
 
     def _checked(self, moment: int) -> int:
-        if moment > self._latest_time():
+        self._allowed = self._latest_time()
+        if moment > self._allowed:
             shown = format_time(moment) if moment < 253_402_300_800_000 else moment
             raise InvalidEvent("time", f"{shown} is too far in the future (limits.future)")
         return moment
