@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _SLOW_SECONDS = 0.05
 _PLAINLY_SLOW_SECONDS = 2
 _WEIGHT_OF_WAITING = 0.2
-_LARGE_BYTES = 4096
+_LARGE_BYTES = 5500
 _SLOW_AT_ONCE = 2
 
 _Sort = tuple[str, int]

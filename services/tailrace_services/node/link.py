@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import os
-import pickle
 import socket
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from typing import IO, Any
 from tailrace.core.errors import TailraceError, Unavailable
 from tailrace.runtime.replica.lookout import NOTE_BYTES, InHand, last_in_hand
 from tailrace_services.environment import DETERMINISTIC
-from tailrace_services.node.wire import LENGTH, Ask, Assign, Begin, Phase, Query, frame
+from tailrace_services.node.wire import Ask, Assign, Begin, Phase, Query, from_line, to_line
 
 _MOST_WAITING = 256
 
@@ -44,7 +43,7 @@ class Link:
             self.process = await asyncio.create_subprocess_exec(
                 *command, pass_fds=shared, stdin=asyncio.subprocess.DEVNULL, env=os.environ | DETERMINISTIC
             )
-        self._incoming, self._outgoing = await asyncio.open_connection(sock=ours)
+        self._incoming, self._outgoing = await asyncio.open_connection(sock=ours, limit=sys.maxsize)
         self.send(self._begin)
 
     async def read(self, on_phase: Callable[[Phase], None]) -> InHand | None:
@@ -54,8 +53,7 @@ class Link:
         ended.add_done_callback(lambda _: self._outgoing.transport.abort())
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
-                (length,) = LENGTH.unpack(await self._incoming.readexactly(LENGTH.size))
-                number, result = pickle.loads(await self._incoming.readexactly(length))
+                number, result = from_line(await self._incoming.readuntil())
                 if number is None:
                     on_phase(result)
                 else:
@@ -73,7 +71,7 @@ class Link:
 
     def send(self, message: Begin | Assign | Ask) -> None:
         if not self._outgoing.is_closing():
-            self._outgoing.write(frame(message))
+            self._outgoing.write(to_line(message))
 
     def ask(self, query: Query | None) -> asyncio.Future[Any]:
         """The result may be an exception. A request keeps its place until then, even if its client has given up."""

@@ -1,16 +1,15 @@
 """What a node and its replica processes say to each other, over a private socket."""
 
+import binascii
 import pickle
-import struct
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.replica.lookout import Suspicions
 from tailrace.runtime.replica.standing import Duty
 from tailrace.sdk.routes import Params
 
-LENGTH = struct.Struct("!Q")
 QUERY_SECONDS = 30
 
 Phase = Literal["starting", "warming", "running", "compiling"]
@@ -49,6 +48,10 @@ class Ask:
     query: Query | None
 
 
-def frame(message: object) -> bytes:
-    data = pickle.dumps(message)
-    return LENGTH.pack(len(data)) + data
+def to_line(message: object) -> bytes:
+    """As a line each, messages are told apart by `readline`, whether it blocks or is awaited."""
+    return binascii.b2a_base64(pickle.dumps(message))
+
+
+def from_line(line: bytes) -> Any:
+    return pickle.loads(binascii.a2b_base64(line))

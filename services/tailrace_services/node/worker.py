@@ -4,7 +4,6 @@ import gc
 import logging
 import mmap
 import os
-import pickle
 import signal
 import socket
 import sys
@@ -24,7 +23,7 @@ from tailrace.runtime.topics import open_broker
 from tailrace_services.environment import allow_imports_from
 from tailrace_services.logs import start_logging
 from tailrace_services.node.answers import Answers
-from tailrace_services.node.wire import LENGTH, Assign, Begin, frame
+from tailrace_services.node.wire import Assign, Begin, from_line, to_line
 
 log = logging.getLogger("tailrace_services.node.worker")
 
@@ -123,7 +122,7 @@ def _sender(link: socket.socket) -> _Send:
             return  # A fork may have to compile too.
         try:
             with lock:
-                link.sendall(frame((number, result)))
+                link.sendall(to_line((number, result)))
         except OSError:
             os._exit(1)
 
@@ -133,8 +132,7 @@ def _sender(link: socket.socket) -> _Send:
 def _receive(incoming: IO[bytes]) -> tuple[Any, int]:
     """Return a message and its size."""
     try:
-        (length,) = LENGTH.unpack(incoming.read(LENGTH.size))
-        return pickle.loads(incoming.read(length)), length
+        return from_line(line := incoming.readline()), len(line)
     except Exception:
         # The node is gone. To the journal, stopping at any moment is the same.
         os._exit(1)

@@ -1,6 +1,7 @@
-// The page that `evaluate --report` writes. The module that gives `findingCards` is put before this one.
+// The page that `evaluate --report` writes. A kind's own report.js takes the place of findings.js.
 
 import { h, morph } from "./dom.js";
+import { findingCards } from "./findings.js";
 import { count, figure, plural, sentence } from "./format.js";
 import { measures, metricLabel, metricMeaning, metricValue } from "./metrics.js";
 import { alertList } from "./views/alerts.js";

@@ -1,6 +1,5 @@
 """The admin client, and how its requests are waited for."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, wait
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from tailrace.brokers.base import Unreachable
 from tailrace.brokers.kafka.clients import TIMEOUT, Clients
@@ -58,13 +58,7 @@ class Admin:
         return {name: {key: entry.value for key, entry in entries.items()} for name, entries in found.items()}
 
 
+@retry(retry=retry_if_exception_type(Unreachable), stop=stop_after_delay(TIMEOUT), wait=wait_fixed(0.05), reraise=True)
 def patiently(request: Callable[[], _Result]) -> _Result:
     """A new partition has no leader for a moment, and a new cluster no group coordinator."""
-    deadline = time.monotonic() + TIMEOUT
-    while True:
-        try:
-            return request()
-        except Unreachable:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    return request()

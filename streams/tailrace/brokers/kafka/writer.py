@@ -1,12 +1,12 @@
 """Writing in transactions."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer
+from tenacity import Retrying, retry_if_exception, stop_after_delay
 
 from tailrace.brokers.base import Chore, CommitFailed, Refused, Unreachable, Writer
 from tailrace.brokers.kafka.admin import Admin
@@ -133,15 +133,10 @@ class KafkaWriter(Writer):
 
     def _finish(self, messages: Sequence[Message]) -> None:
         self._deliver(messages)
-        deadline = time.monotonic() + _COMMIT_PATIENCE
-        while True:
-            try:
-                self._producer.commit_transaction()
-                return
-            except KafkaException as failure:
-                # After a time-out the commit is still going on; calling again picks it up.
-                if not failure.args[0].retriable() or time.monotonic() > deadline:
-                    raise
+        # After a time-out the commit is still going on; calling again picks it up.
+        retriable = retry_if_exception(lambda error: isinstance(error, KafkaException) and error.args[0].retriable())
+        patiently = Retrying(retry=retriable, stop=stop_after_delay(_COMMIT_PATIENCE), reraise=True)
+        patiently(self._producer.commit_transaction)
 
     def close(self) -> None:
         with contextlib.suppress(KafkaException):

@@ -3,7 +3,7 @@
 import io
 import uuid
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -40,7 +40,7 @@ class RegistryDecoder:
         _require(form if form in _TITLES else None, SettingsError)
         from confluent_kafka.schema_registry import SchemaRegistryClient
 
-        self._new_client = lambda: SchemaRegistryClient.new_client(_client_settings(registry))
+        self._new_client = partial(SchemaRegistryClient.new_client, _client_settings(registry))
         try:
             self._client = self._new_client()
         except (ValueError, TypeError, OSError) as error:

@@ -1,10 +1,10 @@
 """A generation is one run of a pipeline from its start. Its shaping settings are fixed; a reset begins the next."""
 
-import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 
 import msgspec
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from tailrace.brokers.base import Broker, CommitFailed
 from tailrace.core.errors import NotFound, SettingsError
@@ -13,8 +13,6 @@ from tailrace.runtime.engine.processor import Totals
 from tailrace.runtime.storage.journal import Entry, EntryId, Journal, Notice, Read
 from tailrace.runtime.storage.progress import TopicProgress, initial_progress
 from tailrace.runtime.storage.store import BadSnapshot, SnapshotId, Store
-
-_RESET_ATTEMPTS = 10
 
 
 def require_same_settings(pipeline: Pipeline, stored: ModelSettings) -> None:
@@ -128,14 +126,9 @@ def _no_earlier(
     return progress
 
 
+# The leader may take its writer back.
+@retry(retry=retry_if_exception_type(CommitFailed), stop=stop_after_attempt(10), wait=wait_fixed(0.1), reraise=True)
 def _begin(broker: Broker, pipeline: Pipeline, journal: Journal, generation: int, entry: Entry) -> None:
-    for attempts_left in reversed(range(_RESET_ATTEMPTS)):
-        try:
-            with closing(broker.writer(pipeline.shard_name(journal.partition[1]))) as writer:
-                notice = writer.commit([journal.notice(Notice("reset"))])
-                writer.commit(journal.chunks(EntryId(generation, notice, 0), entry))
-                return
-        except CommitFailed:  # The leader has taken its writer back.
-            if not attempts_left:
-                raise
-            time.sleep(0.1)
+    with closing(broker.writer(pipeline.shard_name(journal.partition[1]))) as writer:
+        notice = writer.commit([journal.notice(Notice("reset"))])
+        writer.commit(journal.chunks(EntryId(generation, notice, 0), entry))
