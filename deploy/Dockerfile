@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t tailrace:0.1.0 .
 FROM python:3.11.14-slim-bookworm
 
-ARG EXTRAS=avro,s3
+ARG EXTRAS=avro,json-schema,protobuf,s3
 RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /source/constraints.txt "/source[${EXTRAS}]"
 
 RUN useradd --uid 10001 --user-group --no-create-home tailrace \

@@ -61,7 +61,10 @@ class Kind(ABC, Generic[SettingsT, EventT]):
         return each_or_none(partial(self.parse, stream=stream), rows)
 
     def parse_tombstone(self, key: str, stream: str) -> EventT | None:
-        """Return the event that deletes `key`, or None if tombstones mean nothing on this stream."""
+        """Return the event that deletes `key`, or None if tombstones mean nothing on this stream.
+
+        `key` is the value of the schema's `identity` in the deleted row, or else the record's key.
+        """
         return None
 
     def opens(self, event: EventT) -> str | None:

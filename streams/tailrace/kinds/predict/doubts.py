@@ -42,7 +42,8 @@ def doubts(settings: PredictSettings, events: Sequence[Event], times: Sequence[i
             f"If {them} is not known when the prediction is made, list it in `ignore`."
         )
     firsts = list(observed.values())
-    others = _numbers_as_text(columns, settings), _unseen(settings, firsts, targets), _unfit(settings, firsts)
+    read = {name for event in firsts for name in event.numeric}
+    others = _numbers_as_text(columns, settings, read), _unseen(settings, firsts, targets), _unfit(settings, firsts)
     return [warning for each in (found, *others) for warning in islice(each, _MOST_WARNINGS)]
 
 
@@ -91,12 +92,14 @@ def _later_times(columns: dict[str, list[Any]], moments: list[int]) -> Iterator[
             )
 
 
-def _numbers_as_text(columns: dict[str, list[Any]], settings: PredictSettings) -> Iterator[str]:
+def _numbers_as_text(columns: dict[str, list[Any]], settings: PredictSettings, read: set[str]) -> Iterator[str]:
+    """`read` names those that are read as numbers."""
     for name, values in columns.items():
         present = [value for value in values if value is not None]
         numeric = all(isinstance(value, str) and _NUMBER.fullmatch(value) for value in present)
         if numeric and len(present) >= _TELLING_ROWS and len(set(present)) > 2 and name not in settings.types:
+            taken = "it is read as one" if name in read else "by its name or length each value is a category of its own"
             yield (
-                f'{name} is text that always looks like a number, such as "{present[0][:40]}", so each value is a '
-                f"category of its own. Say which is meant: `types: {{{name}: number}}`, or `category`."
+                f'{name} is text that always looks like a number, such as "{present[0][:40]}", and {taken}. '
+                f"Say which is meant: `types: {{{name}: number}}`, or `category`."
             )

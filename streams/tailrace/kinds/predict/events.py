@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any
 
@@ -24,6 +25,7 @@ LARGEST = 1e30
 """Squares of squares of larger numbers would overflow in a model."""
 _EXACT = 2**53
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
+_CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|key|sku|zip|phone|ean|isbn|no)|code)$|[a-z](Id|ID|Key|No)$")
 
 
 class Observation(msgspec.Struct, array_like=True, gc=False, omit_defaults=True, tag=0):
@@ -34,6 +36,8 @@ class Observation(msgspec.Struct, array_like=True, gc=False, omit_defaults=True,
     """Whether its time is its own, and not the moment at which it was sent."""
     hidden: Features | None = None
     """Ignored fields, for windows and functions."""
+    numeric: tuple[str, ...] = ()
+    """The features that are numbers sent as text, as far as this event shows."""
 
 
 class Label(msgspec.Struct, array_like=True, gc=False, tag=1):
@@ -108,7 +112,7 @@ class Parser:
             raise InvalidEvent(self._target, "is missing, and the event has no id by which a label could follow")
         features = self.features(fields)
         if features or identity is None or target is None:
-            return Observation(features, identity, target, TIME in fields, self.hidden(fields))
+            return Observation(features, identity, target, TIME in fields, self.hidden(fields), self._numeric(features))
         return Label(identity, target)
 
     def events(self, rows: list[Fields]) -> Sequence[Observation | Label | None]:
@@ -135,6 +139,14 @@ class Parser:
         ids = [None if given is None else to_id(given, ID) for given in taken[ID]]
         return list(map(Observation, features, ids, targets, map(dict.__contains__, rows, repeat(TIME))))
 
+    def _numeric(self, features: Features) -> tuple[str, ...]:
+        texts = [name for name, value in features.items() if type(value) is str and value[-1:].isdigit()]
+        return (
+            tuple(name for name in texts if name not in self._types and _is_quantity(name, features[name]))
+            if texts
+            else ()
+        )
+
     def hidden(self, fields: Fields) -> Features | None:
         if not self._hidden:
             return None
@@ -158,8 +170,16 @@ class Parser:
         except (TypeError, OverflowError):
             pass
         flat: Features = {}
+        usual = not (self._types or _has_long_name(given))
         for name, value in given.items():
-            self._flatten(name, value, flat)
+            if (
+                usual
+                and (type(value) is str or (type(value) is float and abs(value) < LARGEST))
+                and len(flat) < self._most
+            ):
+                flat[name] = value
+            else:
+                self._flatten(name, value, flat)
         return flat
 
     def _flatten(self, name: str, value: object, flat: Features) -> None:
@@ -198,7 +218,11 @@ class Parser:
                 value = value.get(step) if isinstance(value, dict) else None
         if value is None:
             return None
-        return _class(value, self._target) if self._classify else _number(value, self._target)
+        if self._classify:
+            return _class(value, self._target)
+        if isinstance(value, str) and (value := as_number(text := value)) is None:
+            raise wrong_type(text, self._target, "a number (classes need `task: classification`)")
+        return _number(value, self._target)
 
 
 def hidden_fields(settings: PredictSettings) -> list[str]:
@@ -207,6 +231,20 @@ def hidden_fields(settings: PredictSettings) -> list[str]:
         return []
     named = {name for window in features.windows for name in (window.of, *window.by)}
     return [name for name in settings.ignore if name != TIME and (features.functions or name in named)]
+
+
+def _is_quantity(name: str, text: str) -> bool:
+    """Whole numbers are codes if their name says so, or if they are too long to count anything.
+
+    >>> [_is_quantity(*each) for each in [("qty", "12"), ("zip", "90210"), ("storeId", "7"), ("qty", "007")]]
+    [True, False, False, False]
+    """
+    return as_number(text) is not None and not (text.isdigit() and (len(text) > 15 or _names_a_code(name)))
+
+
+@lru_cache(4096)
+def _names_a_code(name: str) -> bool:
+    return _CODE_NAME.search(name) is not None
 
 
 def _has_long_name(names: Collection[str]) -> bool:

@@ -5,6 +5,7 @@ from tailrace.kinds.predict.derived import Derived
 from tailrace.kinds.predict.events import Features, Observation, Sample, Target
 from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.kinds.predict.settings import PredictSettings
+from tailrace.kinds.predict.spellings import holds_decomposed
 from tailrace.kinds.predict.vocabulary import FeatureTypes
 
 _NONE = FeatureSettings(calendar=False)
@@ -40,14 +41,14 @@ class Inputs:
         """`x` is the event's features, as `types.check` returned them. Nothing changes."""
         if not self.computes:
             return Sample(x, time, event.dated and self.leaves_calendar)
-        return Sample(self.derived.features(x, _context(event, x), time, event.dated), time)
+        return Sample(self.derived.features(x, self._context(event, x), time, event.dated), time)
 
     def observe(self, event: Observation, x: Features, time: int) -> Features:
         """Note an event that has been predicted. Return the keys that `label` wants back."""
         self.time, self.dated = time, event.dated
         if not self.computes:
             return {}
-        context = _context(event, x)
+        context = self._context(event, x)
         self.derived.observe(context, time)
         return {name: value for name, value in context.items() if name in self.derived.needs}
 
@@ -61,10 +62,11 @@ class Inputs:
     def restore(self, state: State) -> None:
         """Release 0.1.0 had only the types."""
         self.types.restore(state["types"])
+        if "composes" not in state["types"]:
+            self.types.composes = not holds_decomposed([part for name, part in state.items() if name != "classes"])
         if "derived" in state:
             self.derived.restore(state["derived"])
             self.time, self.dated = state["latest"]
 
-
-def _context(event: Observation, x: Features) -> Features:
-    return event.hidden | x if event.hidden else x
+    def _context(self, event: Observation, x: Features) -> Features:
+        return self.types.spelled(event.hidden) | x if event.hidden else x

@@ -1,6 +1,7 @@
 """A `predict` pipeline's model: checks an event, predicts it, finds its label, learns, and watches for drift."""
 
 import math
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from operator import sub
@@ -69,7 +70,7 @@ class PredictModel(Queries):
 
     def _observe(self, event: Observation, time: int, outputs: list[Output]) -> None:
         target, inputs, waiting = event.target, self._inputs, self._waiting
-        x, new = inputs.types.check(event.features)
+        x, new = inputs.types.check(event.features, event.numeric)
         if self._classify and target is not None:
             self._check_class(target)
         sample = inputs.sample(event, x, time)
@@ -104,7 +105,7 @@ class PredictModel(Queries):
     def _teach(self, sample: Sample, keys: Features, target: Any, said: Said, time: int, outputs: list[Output]) -> None:
         lineup, y = self._lineup, self._classes.index(target) if self._classify else target
         lineup.learn(sample, y, said)
-        self._inputs.label(keys, target, time)
+        self._inputs.label(keys, self._classes.values[y] if self._classify else target, time)
         # A threshold trades one kind of mistake for another, which is no drift.
         shares = said.details.get(PUBLISHED) if self.settings.threshold else None
         error = abs((shares.index(max(shares)) if shares else said.guesses[PUBLISHED]) - y)
@@ -230,7 +231,8 @@ class PredictModel(Queries):
         if texts and not takes_without() and takes_without(*texts):
             refused = next((name for name in texts[:20] if takes_without(name)), texts[0])
             advice = f"list it in `ignore` or `features.text`, or {live.text_advice}"
-            raise InvalidEvent(refused, f"is text, which {live.description} cannot take; {advice}")
+            shown = reprlib.repr(sample.features[refused])
+            raise InvalidEvent(refused, f"is text, which {live.description} cannot take ({shown}); {advice}")
 
     def sizes(self) -> Mapping[str, int]:
         return self._inputs.derived.sizes() | {

@@ -47,7 +47,7 @@ class Scores:
     def focus(self) -> int | None:
         """The class that is scored against the rest. Of two it is the second, whichever proves to be the positive."""
         if self._positive is not None:
-            return self._classes.indices.get(self._positive, UNSEEN)
+            return self._classes.indices.get(self._classes.name(self._positive), UNSEEN)
         return 1 if len(self._classes.values) <= 2 else None
 
     @property

@@ -2,14 +2,17 @@
 
 import itertools
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import wrong_type
 from tailrace.kinds.predict.events import Features, Target, as_number, category
+from tailrace.kinds.predict.spellings import all_composed, composed
 from tailrace.learners.plain import Plain
 
 NUMBER, TEXT = "a number", "text"
+SPELLED = "a number in text"
+"""A feature that has come only as text such as "1.5". Other text makes it a category, and a real number a `NUMBER`."""
 TRIAL = 100
 """For so many events, text that has always looked like a number, or like a gap, gives way to a real number."""
 _TYPE_NAMES = {int: NUMBER, float: NUMBER, bool: "a boolean", str: TEXT}
@@ -24,26 +27,44 @@ class FeatureTypes(Plain):
         self.pinned: dict[str, str] = {}
         self.on_trial: dict[str, int] = {}
         self.forgotten = 0
+        self.composes = True
+        """False for a model that an earlier version taught decomposed text, which it would not know again."""
         # The names and types of the last event that passed, so that most events are checked by one comparison.
         self._last_shape: list[object] = []
 
-    def check(self, x: Features) -> tuple[Features, dict[str, str] | None]:
-        """Raise `InvalidEvent` for a changed type. Return the features in their types, and what is for `pin`."""
+    def spelled(self, x: Features) -> Features:
+        return all_composed(x) if self.composes else x
+
+    def check(self, x: Features, numeric: Collection[str] = ()) -> tuple[Features, dict[str, str] | None]:
+        """Raise `InvalidEvent` for a changed type. Return the features in their types, and what is for `pin`.
+
+        `numeric` names the texts that may make a new feature a number.
+        """
+        x = self.spelled(x)
         shape = [*x, *map(type, x.values())]
         if shape == self._last_shape:
             return x, None
-        new, numbers = {}, {}
+        new, numbers = {}, dict[str, float | None]()
         for name, value in x.items():
             found, pinned = _TYPE_NAMES[type(value)], self.pinned.get(name)
             if pinned is None or (name in self.on_trial and found in (NUMBER, TEXT)):
                 new[name] = found
+                if name in numeric:
+                    new[name], numbers[name] = SPELLED, as_number(value)
+            elif pinned == SPELLED and found in (NUMBER, TEXT):
+                if found == TEXT and ((number := as_number(value)) is not None or value.lower() in _GAPS):
+                    numbers[name] = number
+                else:
+                    new[name] = found
             elif (pinned, found) == (NUMBER, TEXT) and (number := as_number(value)) is not None:
                 numbers[name] = number
             elif pinned != found:
                 raise wrong_type(value, name, f"{pinned}, as in earlier events (`types` can change that)")
         if not (new or numbers):
             self._last_shape = shape
-        return x | numbers if numbers else x, new
+        if numbers:
+            x = {name: value for name, value in (x | numbers).items() if value is not None}
+        return x, new
 
     def pin(self, x: Features, new: dict[str, str], most: int) -> None:
         for name, found in new.items():
@@ -74,8 +95,14 @@ class Classes(Plain):
         self.indices: dict[str, int] = {}
         self.values: list[Target] = []
 
+    def name(self, target: Target) -> str:
+        """Of the Unicode spellings of a class, the first stands for all."""
+        if (name := category(target)) in self.indices or name.isascii():
+            return name
+        return next((known for known in self.indices if composed(known) == composed(name)), name)
+
     def check(self, target: Target, field: str, most: int, why: str) -> None:
-        if len(self.values) >= most and category(target) not in self.indices:
+        if len(self.values) >= most and self.name(target) not in self.indices:
             raise InvalidEvent(field, f"{reprlib.repr(target)} would be class number {len(self.values) + 1}, but {why}")
 
     def introduce(self, name: str) -> None:
@@ -92,7 +119,7 @@ class Classes(Plain):
         return int(len(tallies) < 2 or tallies[1] <= tallies[0])
 
     def index(self, target: Target) -> int:
-        index = self.indices.setdefault(category(target), len(self.values))
+        index = self.indices.setdefault(self.name(target), len(self.values))
         if index == len(self.values):
             self.values.append(target)
         return index
