@@ -38,7 +38,8 @@ def test_the_row_before_is_enough_and_a_row_never_seen_is_new():
 def test_a_new_primary_key_is_no_purchase():
     old, new = (wrapped(struct(), {"id": number}) for number in (1, 2))
     shop = reading(POPULAR).write((old, change("c", LINE)), (old, change("d")), (old, None))
-    assert len(shop.write((new, change("c", LINE), {"__debezium.oldkey": b'{"id":1}'})).events) == 1
+    assert len(shop.write((new, change("c", LINE))).events) == 1
+    assert len(shop.write((old, change("d")), (new, change("c", LINE, ts_ms=1))).events) == 2
 
 
 def test_a_change_to_an_ignored_column_is_no_sample():
@@ -85,6 +86,8 @@ def test_the_placeholder_is_never_learned(placeholder, unwrapped):
 
     form = "json" if unwrapped else "debezium"
     assert reading(PRICES, form).write(update({"x": 1, "note": placeholder, "y": 2})).events[0].features == {"x": 1}
+    nested = reading(PRICES, form).write(update({"row": {"x": 1, "note": placeholder}, "y": 2}))
+    assert nested.events[0].features == {"row.x": 1}
     shop = catalog(form, tags="labels").write(update({"item": "a", "labels": placeholder}))
     shop.write(update({"item": "b", "note": placeholder}))
     assert shop.on_sale == {"b"}

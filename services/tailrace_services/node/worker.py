@@ -9,8 +9,9 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Any
+from typing import IO
 
 from tailrace.core.errors import TailraceError
 from tailrace.core.kernels import watch_compiler
@@ -35,7 +36,7 @@ def main(descriptor: int, note: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     link = socket.socket(fileno=descriptor)
     incoming, send = link.makefile("rb"), _sender(link)
-    begin: Begin = _receive(incoming)[0]
+    begin: Begin = from_line(incoming.readline())
     settings = begin.settings
     pipeline = settings.pipelines[begin.pipeline]
     source = pipeline.name if pipeline.common.shards == 1 else f"{pipeline.name}/{begin.shard}"
@@ -129,24 +130,16 @@ def _sender(link: socket.socket) -> _Send:
     return send
 
 
-def _receive(incoming: IO[bytes]) -> tuple[Any, int]:
-    """Return a message and its size."""
-    try:
-        return from_line(line := incoming.readline()), len(line)
-    except Exception:
-        # The node is gone. To the journal, stopping at any moment is the same.
-        os._exit(1)
-
-
 def _serve(replica: Replica, answers: Answers, incoming: IO[bytes], send: _Send) -> None:
-    while True:
-        message, size = _receive(incoming)
-        if isinstance(message, Assign):
-            replica.assign(message.duty)
-        elif message.query is None:
-            send(message.number, replica.status())
-        else:
-            answers.submit(message.number, message.query, size)
+    with suppress(ConnectionError):
+        for line in incoming:
+            if isinstance(message := from_line(line), Assign):
+                replica.assign(message.duty)
+            elif message.query is None:
+                send(message.number, replica.status())
+            else:
+                answers.submit(message.number, message.query, len(line))
+    os._exit(1)  # The node is gone. To the journal, stopping at any moment is the same.
 
 
 if __name__ == "__main__":

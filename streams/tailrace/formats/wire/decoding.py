@@ -34,6 +34,7 @@ class _Wrapper(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 class _Origin(TypedDict, total=False):
     connector: Any
+    ts_ms: Any
 
 
 class _Envelope(TypedDict, total=False):

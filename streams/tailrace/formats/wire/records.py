@@ -13,16 +13,16 @@ from tailrace.core.inputs import Input, SchemaRegistry
 from tailrace.core.limits import Limits
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import parse_time
-from tailrace.formats.mapping import TIME, Mapper, Parsed, paths_of, sources_of
+from tailrace.formats.mapping import TIME, Mapper, Parsed, look_up, paths_of, sources_of
 from tailrace.formats.wire.bodies import read_body
 from tailrace.formats.wire.decoding import PAYLOAD, Decoder, text_of
 from tailrace.formats.wire.deletes import CHANGE, DELETED, HEADER, KEY, Deletes, Tombstone
-from tailrace.formats.wire.unchanged import fill, is_unchanged, may_hold_placeholder, not_sent
+from tailrace.formats.wire.unchanged import fill, is_unchanged, may_hold_placeholder, not_sent, only_sent
 
 __all__ = ["Change", "Parsed", "RecordReader", "Tombstone", "read_body"]
 
 _FLAGS = ("true", True)
-_OLD_KEY = "__debezium.oldkey"
+_MOMENT = "source.ts_ms"
 
 
 class Change(Parsed, gc=False):
@@ -66,8 +66,9 @@ class RecordReader:
         self._dated = not any(path.startswith("$") for path in mapped.get(TIME, ()))
         self._topic = crc32(source.topic.encode())
         self._just_deleted: dict[Partition, bytes | None] = {}
+        self._last_delete: tuple[Any, bytes] | None = None
         self._tracks_rows = compares and self._changes and schema.identity is None
-        self.needs_headers = HEADER in self._extras or self._decoder.needs_headers or self._tracks_rows
+        self.needs_headers = HEADER in self._extras or self._decoder.needs_headers
         self.reads_batches = source.format == "json" and not self._extras and not source.where
 
     def read_batch(self, records: Sequence[Record]) -> list[Parsed | None]:
@@ -113,13 +114,12 @@ class RecordReader:
         if (row := self._row(change, "after")) is None:
             cure = "for MongoDB, set capture.mode to change_streams_update_full"
             raise InvalidEvent("after", f"expected the row as it is after the change; {cure}")
+        former = None if self._last_delete is None else self._former(change)
         before = earlier = None
         if operation == "u" and (before := self._row(change, "before")) is not None:
             with suppress(InvalidEvent):
                 earlier = self._map(dict(before), record, _copied(change) if CHANGE in self._extras else None)
-        # A change of key comes as a delete and an insert, which may have placeholders too.
-        old_key = record.headers.get(_OLD_KEY) if record.headers else None
-        if (operation == "u" or old_key or not self._tracks_rows) and may_hold_placeholder(document):
+        if may_hold_placeholder(document):
             parsed = self._map_partial(row, before, record, change)
         else:
             parsed = self._map(row, record, change) if self._extras else self._mapper.apply(row)
@@ -127,11 +127,14 @@ class RecordReader:
             return None if earlier is None else self._deletes.of_moved(earlier.fields)
         if not self._compares:
             return parsed
-        number = known_as = None
-        if self._tracks_rows and (key := record.key):
-            number = self._hash(key)
-            known_as = number if operation == "u" else self._hash(old_key) if old_key else None
+        number = self._hash(record.key) if self._tracks_rows and record.key else None
+        known_as = number if operation == "u" else former
         return Change(parsed.fields, parsed.time, number, known_as, earlier, self._dated)
+
+    def _former(self, change: Fields) -> int | None:
+        """A change of key comes as a delete and an insert with one time. Headers say so too, but are slow to read."""
+        (moment, key), self._last_delete = self._last_delete or (None, b""), None
+        return self._hash(key) if moment is not None and moment == look_up(change, _MOMENT) else None
 
     def _hash(self, key: bytes) -> int:
         """Leave out the key's schema or its id, which may change."""
@@ -154,6 +157,8 @@ class RecordReader:
     def _delete(self, before: Fields | None, record: Record, change: Fields | None) -> Tombstone | None:
         if self._schema.identity is not None:
             self._just_deleted[record.topic, record.partition] = record.key
+        elif record.key:
+            self._last_delete = look_up(change, _MOMENT), record.key
         return self._deletes.of_row(before, self._all_extras(record, change))
 
     def _tombstone(self, record: Record) -> Tombstone | None:
@@ -171,14 +176,11 @@ class RecordReader:
         if (parsed := self._map(row, record, change)) is None:
             return None
         fields, schema = parsed.fields, self._schema
-        unchanged = [name for name, value in fields.items() if is_unchanged(value)]
-        if schema.others is None and (needed := [name for name in unchanged if name in schema.fields]):
+        if schema.others is None and (needed := [name for name in schema.fields if is_unchanged(fields.get(name))]):
             if schema.identity is None and len(needed) == len(schema.fields.keys() & fields):
                 return None
             raise not_sent(needed[0])
-        for name in unchanged:
-            del fields[name]
-        return parsed
+        return Parsed(only_sent(fields), parsed.time)
 
     def _map(self, fields: Fields, record: Record | None = None, change: Fields | None = None) -> Parsed | None:
         if record is None or not self._extras:

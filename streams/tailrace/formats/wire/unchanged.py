@@ -24,12 +24,19 @@ def may_hold_placeholder(document: bytes) -> bool:
     )
 
 
-def fill(row: Fields, before: Fields | None) -> None:
+def fill(row: Fields, before: Any) -> None:
     """Give each placeholder its column's earlier value or, lacking that, make it `UNCHANGED`."""
     for name, value in row.items():
+        earlier = before.get(name) if type(before) is dict else None
         if value in PLACEHOLDERS:
-            earlier = (before or {}).get(name)
             row[name] = UNCHANGED if earlier in (None, "", [], *PLACEHOLDERS) else earlier
+        elif type(value) is dict:
+            fill(value, earlier)
+
+
+def only_sent(fields: Fields) -> Fields:
+    sent = ((name, value) for name, value in fields.items() if not is_unchanged(value))
+    return {name: only_sent(value) if type(value) is dict else value for name, value in sent}
 
 
 def is_unchanged(value: Any) -> bool:

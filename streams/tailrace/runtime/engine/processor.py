@@ -169,8 +169,9 @@ class Processor:
                 raise Postponed(record, error) from None
             self._reject_unread(record, provenance, error)
             return
-        # A record that failed a learner is one dead letter.
-        for count, each in readings[-1:] if self.poisoned and _key_of(record) in self.poisoned else readings:
+        if self.poisoned and _key_of(record) in self.poisoned:
+            del readings[:-1]  # A record that failed a learner is one dead letter.
+        for count, each in readings:
             self._add(record, count, each)
 
     def _add(self, record: Record, count: Count | None, step: Step[Any] | None) -> None:
@@ -178,7 +179,7 @@ class Processor:
             self.count(count or "filtered", self._answers_for(record))
         elif not self._owns(step):
             self._pass_over(record, step)
-        elif self.erased.covers(record.timestamp, step) or (step.row is not None and self._repeats(step.row)):
+        elif self.erased.covers(record.timestamp, step) or (step.row and step.row.known_as and self._repeats(step.row)):
             self.count("filtered", step.by is not None or self._answers_for(record))
         else:
             counted = count if step.by is not None or self._answers_for(record) else None

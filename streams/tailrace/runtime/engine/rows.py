@@ -27,8 +27,8 @@ class Rows:
         for row in filter(None, map(attrgetter("row"), steps)):
             contents[row.key] = row.content
             contents.move_to_end(row.key)
-            while len(contents) > most:
-                contents.popitem(last=False)
+        for _ in range(len(contents) - most):
+            contents.popitem(last=False)
 
     def state(self) -> State:
         """It is empty without a change stream, so that other states stay as they were."""
