@@ -3,13 +3,16 @@
 import re
 import shlex
 import textwrap
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tailrace.core.errors import TailraceError
 from tailrace.core.plugins import plugin_names
 from tailrace_services.cli.common import DEFAULT_CONFIG, Config, Encoding, say
+
+if TYPE_CHECKING:
+    from tailrace.core.inputs import FieldMapping
 
 _DEFAULT_KIND = "recommend"
 _KINDS = ", ".join(plugin_names("tailrace.kinds"))
@@ -30,6 +33,10 @@ _HINTS = """\
 """
 
 
+def _about_file(metavar: str, what: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"With --from: {what}.")
+
+
 def init(
     config: Config = DEFAULT_CONFIG,
     kind: Annotated[str, typer.Option(help=f"The kind of pipeline: {_KINDS}.")] = _DEFAULT_KIND,
@@ -40,6 +47,12 @@ def init(
         str | None, typer.Option(metavar="COLUMN", help="With --from, for a kind that predicts: its column.")
     ] = None,
     encoding: Encoding = None,
+    field: Annotated[list[str] | None, _about_file("NAME=COLUMN", "a field's column. May be repeated")] = None,
+    delimiter: Annotated[str | None, _about_file("TEXT", "what separates the cells")] = None,
+    columns: Annotated[str | None, _about_file("A,B,C", "the names for a file with no header")] = None,
+    header_row: Annotated[int | None, _about_file("N", "the line of the header")] = None,
+    rows: Annotated[str | None, _about_file("PATH", "where a JSON document holds its rows")] = None,
+    sheet: Annotated[str | None, _about_file("NAME", "the sheet of a workbook")] = None,
 ) -> None:
     """Write a commented settings file."""
     from tailrace.core.settings import suggest
@@ -53,9 +66,13 @@ def init(
     if target is not None and (sample is None or not declared.guide.takes_target):
         takers = " or ".join(name for name, each in usable_kinds().items() if each.guide.takes_target)
         raise typer.BadParameter(f"it goes with --from FILE --kind {takers}", param_hint="--target")
+    layout = {"delimiter": delimiter, "columns": columns, "header_row": header_row, "rows": rows, "sheet": sheet}
+    given = _given(field or [], layout)
+    if sample is None and given != type(given)():
+        raise typer.BadParameter("it is needed with the options that describe a file", param_hint="--from")
     name, proposal = declared.guide.pipeline or kind, Proposal()
     if sample is not None:
-        name, proposal = name_after(sample) or name, propose(sample, kind, target, encoding)
+        name, proposal = name_after(sample) or name, propose(sample, kind, target, encoding, given)
     section = _pipeline(name, {"kind": kind, **proposal.settings}, proposal.comments, _HINTS + template_of(declared))
     try:
         with config.open("x", encoding="utf-8") as file:
@@ -69,6 +86,22 @@ def init(
     flags += ["--encoding", encoding] if encoding else []
     send = shlex.join(["tailrace", "send", name, sample or "FILE", *flags])
     say(f"Wrote {config} with the pipeline {name}. Next: `{run}`, and `{send}`.")
+
+
+def _given(fields: list[str], layout: dict[str, Any]) -> "FieldMapping":
+    from pydantic import ValidationError
+
+    from tailrace.core.inputs import FieldMapping
+
+    pairs = [each.partition("=") for each in fields]
+    if not all(name and column for name, _, column in pairs):
+        raise typer.BadParameter("write NAME=COLUMN, as in user=customer_id", param_hint="--field")
+    try:
+        return FieldMapping(fields={name: column for name, _, column in pairs}, **layout)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = f"--{first['loc'][0]}".replace("_", "-")
+        raise typer.BadParameter(first["msg"].removeprefix("Value error, "), param_hint=flag) from None
 
 
 def _pipeline(name: str, settings: dict[str, Any], comments: dict[str, str], template: str) -> str:

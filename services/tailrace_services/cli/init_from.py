@@ -3,7 +3,8 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,12 +13,17 @@ from typing import Any
 import yaml
 from pydantic_core import to_jsonable_python
 
-from tailrace.core.errors import InvalidEvent
+from tailrace.core.errors import BadFile, InvalidEvent
 from tailrace.core.fields import Schema
-from tailrace.core.limits import Limits
+from tailrace.core.inputs import FieldMapping
+from tailrace.core.layout import Layout
+from tailrace.core.limits import MIB, Limits
 from tailrace.formats.files.events import EventFile
+from tailrace.formats.files.exports import Export
 from tailrace.formats.files.proposal import Proposal
+from tailrace.formats.files.sources import Source
 from tailrace.formats.files.tables import Table
+from tailrace.formats.mapping import paths_of
 from tailrace.kinds import load_kind
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.config.settings_file import parse_settings
@@ -51,17 +57,32 @@ def name_after(path: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", Path(path).name.partition(".")[0].lower())[:64].strip("-_")
 
 
-def propose(path: str, kind: str, target: str | None, encoding: str | None) -> Proposal:
-    """Guess a pipeline's settings, and try them. Raise `BadFile` if they cannot read the file."""
+def propose(path: str, kind: str, target: str | None, encoding: str | None, given: FieldMapping) -> Proposal:
+    """Guess the settings that are not `given`, and try them. Raise `BadFile` if they cannot read most of the file."""
     guide = load_kind(kind).guide
-    expected = [target] if target else []
+    if given.columns is None and given.header_row is None:
+        given = given.model_copy(update={"columns": _known_columns(path, encoding, guide.known_files)})
+    expected = [*paths_of(given), *filter(None, [target])]
+    expected += [name for export in guide.known_files for mark in export.marks for name in mark.split("|")]
     for name, spec in () if guide.takes_target else _schema(kind, {}).fields.items():
         expected += [name, f"{name}_id", *spec.usual_names]
-    with Table(path, Limits(), encoding, expected) as table:
+    with Table(path, Limits(), encoding, expected, given) as table:
         proposal = guide.propose(table, target, partial(_schema, kind))
+    proposal.settings |= table.mapping.model_dump(include=set(Layout.model_fields), exclude_none=True)
+    if table.mapping.rows:
+        proposal.guesses.insert(0, f"The rows are under {table.mapping.rows}.")
     if table.source.size is not None:  # A pipe cannot be read again.
         _try(proposal, path, kind, encoding)
     return proposal
+
+
+def _known_columns(path: str, encoding: str | None, known: Sequence[Export]) -> Any:
+    """Name the columns of an export that has no header. A pipe cannot be read twice."""
+    line = ""
+    if path != "-" and Path(path).is_file():
+        with (source := Source(path)).opened, suppress(BadFile):
+            line = next(source.lines(encoding, MIB), (1, ""))[1].rstrip("\r\n")
+    return next((each.columns for each in known if each.first_line and re.fullmatch(each.first_line, line)), None)
 
 
 def _trial(kind: str, settings: Mapping[str, Any]) -> Settings:
@@ -93,5 +114,12 @@ def _try(proposal: Proposal, path: str, kind: str, encoding: str | None) -> None
     doubts = guide.doubts(pipeline.kind.settings, [step.event for step in steps], times)
     proposal.guesses += [f"Warning: {doubt}" for doubt in doubts]
     proposal.guesses += [f"Warning: {warning}." for warning in file.warnings]
-    verdict = f"{len(times):,} of the first {len(times) + len(faults):,} rows are accepted."
+    what = "events" if "each" in proposal.settings else "rows"
+    verdict = f"{len(times):,} of the first {len(times) + len(faults):,} {what} are accepted."
     proposal.guesses.append(f"{verdict} The first that is not: {faults[0]}." if faults else verdict)
+    if len(times) < len(faults):
+        tried = "".join(f"\n- {guess}" for guess in proposal.guesses)
+        raise BadFile(
+            f"Most of {path} cannot be read with what was guessed, so nothing is written.{tried}\n"
+            "Correct a guess with --field NAME=COLUMN, or run `tailrace init` without --from and write the mapping."
+        )

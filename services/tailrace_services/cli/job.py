@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tailrace.jobs.job import Job
 
 PASS_THROUGH: dict[str, Any] = {"ignore_unknown_options": True, "allow_interspersed_args": False}
-_INPUT = "A file (CSV, TSV, JSON, JSON Lines or Parquet; - for stdin), a pipeline or a topic."
+_INPUT = "A file (CSV, TSV, JSON, Parquet, a workbook or RIS; - for stdin), a pipeline or a topic."
 _METAVARS = {int: "N", float: "NUMBER", Path: "FILE"}
 
 
@@ -49,7 +49,7 @@ def _command(name: str, found: "Job[Any]", config: Path) -> typer.Typer:
     from tailrace.jobs.options import InputOptions
 
     own = sorted(found.options.model_fields.items(), key=lambda item: not item[1].is_required())
-    fields = dict(own) | InputOptions.model_fields
+    fields = dict(own) | InputOptions.model_fields | dict(own)  # A job's own `--rows` or the like stays its own.
 
     def run(
         source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT)],
@@ -93,7 +93,7 @@ def _parameter(key: str, field: "FieldInfo") -> inspect.Parameter:
     kind: Any = list[str] | None if list in leaves else bool | None if bool in leaves else str | None
     choices = [str(choice) for leaf in leaves for choice in typing.get_args(leaf)]
     metavar = "|".join(choices + [_METAVARS[leaf] for leaf in leaves if leaf in _METAVARS]) or "TEXT"
-    metavar = "TIME" if key in ("since", "until") else metavar
+    metavar = {"since": "TIME", "until": "TIME", "columns": "A,B,C"}.get(key, metavar)
     names, shown = (f"--{flag}/--no-{flag}", None) if bool in leaves else (f"--{flag}", metavar)
     return inspect.Parameter(
         f"_{key}",

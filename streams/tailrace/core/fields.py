@@ -39,6 +39,10 @@ class Schema:
     """The rows of a file are no events, so their times are not read."""
     identity: str | None = None
     """The field whose value `parse_tombstone` takes. Without it, that is the record's key."""
+    spread: str | None = None
+    """A field that may be mapped to a list, which then gives one event for each item, as with `each`."""
+    spread_unless: tuple[str, tuple[str, ...]] = ("", ())
+    """Another field, and those of its values with which that list stays whole."""
 
 
 def to_id(value: object, field: str) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, SecretStr, field_validator
 
 from tailrace.core.errors import InvalidEvent
+from tailrace.core.layout import Layout
 from tailrace.core.settings import Seconds, Section
 from tailrace.core.times import check_time_format, format_time, parse_time
 
@@ -50,7 +51,7 @@ def _to_wanted(value: object) -> object:
     raise ValueError("expected a value or a list of values; write a nested field as a dotted path, such as a.b")
 
 
-class FieldMapping(Section):
+class FieldMapping(Layout):
     """How someone else's records become a kind's events."""
 
     fields: dict[str, _Path | Annotated[list[_Path], Field(min_length=1)]] = Field(default_factory=dict)
@@ -66,8 +67,10 @@ class FieldMapping(Section):
     """What separates the items of a list written as one text: for all list fields, or by field. "" splits nothing."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a CSV file whose numbers do not show it."""
-    missing: list[str] | None = None
-    """The cells of a CSV file that mean "no value", in place of NA, null and the like. An empty cell always does."""
+    missing: list[str] | dict[str, list[str]] | None = None
+    """The cells of a CSV file that mean "no value", in place of NA, null and the like: for all fields, or by field."""
+    each: _Path | None = None
+    """The path of a list. A record becomes one event for each item, which then stands in the list's place."""
 
 
 class Input(FieldMapping):

@@ -18,5 +18,7 @@ class Limits(Section):
     """The number of fields in one event."""
     request_bytes: int = Field(16 * MIB, ge=1)
     """The size of one HTTP request's body."""
+    workbook_bytes: int = Field(128 * MIB, ge=1)
+    """The size of a workbook when unpacked. Reading a sheet may take four times as much memory."""
     future: Seconds = 86_400
     """How far ahead of the clock an event's time may lie."""

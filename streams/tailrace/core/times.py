@@ -31,30 +31,13 @@ _UNITS = {
     "excel": (_DAY, 1, -25_569 * _DAY),
 }
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+# dateutil would read GMT+1 as POSIX does, an hour behind, and knows no zone in brackets.
 _CLOCK = re.compile(
-    r"(?:t|,? +(?:at +)?|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" *(?:(?P<half>[ap])\.?m\.?)? *(?:z|utc|gmt)? *(?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?"
-    r"(?: *(?:utc|\[[\w/+-]+\]|\([a-z ]+\)))?(?P<year> \d{4})?$"
+    r"(?:t|,? +(?:at +)?|:)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? *([ap]\.?m\.?)? *(?:z|utc|gmt)? *"
+    r"([-+][01]?\d(?::?[0-5]\d)?)?(?: *(?:utc|\[[\w/+-]+\]|\([a-z ]+\)))?( \d{4})?$"
 )
-_NAME, _DAY_NUMBER = r"(?P<month>[a-z]{3,9})\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_DATES = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        r"(?P<year>\d{4})[-/](?P<month>\d\d?)",
-        r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",  # Nobody puts the month first with dots.
-        rf"(?:{_DAY_NUMBER}[-/ ]?)?{_NAME},?[-/ ]?(?P<year>\d{{4}})",
-        rf"{_NAME}[-/ ]+{_DAY_NUMBER},?[-/ ]+(?P<year>\d{{4}})",
-        rf"(?P<year>\d{{4}})[-/ ]{_NAME}(?:[-/ ]{_DAY_NUMBER})?",
-    )
-]
-_EITHER_ORDER = re.compile(r"(\d\d?)([-/])(\d\d?)\2(\d{4})(?!\d)")
-_SHORT_YEAR = re.compile(r"\d\d?([-/. ])(\d\d?|[a-z]{3})\1\d\d")
+_YEAR_LAST = re.compile(r"(?<![\d:/.-])(\d\d?)([-/. ]) ?(\d\d?|[a-z]{3})\2 ?(\d{4}|\d\d)(?![\d:])")
 
 
 class AmbiguousTime(InvalidEvent):
@@ -128,13 +111,9 @@ def date_order(text: str) -> DateOrder | None:
     >>> date_order("25/03/2024"), date_order("3/25/2024 10:00"), date_order("03/04/2024")
     ('day', 'month', None)
     """
-    match = _EITHER_ORDER.match(text.strip())
-    if not match:
-        return None
-    first, second = int(match[1]), int(match[3])
-    if second <= 12 < first <= 31:
-        return "day"
-    return "month" if first <= 12 < second <= 31 else None
+    match = re.match(r"\s*(\d\d?)([-/])(\d\d?)\2\d{4}(?!\d)", text)
+    first, second = (int(match[1]), int(match[3])) if match else (0, 0)
+    return "day" if second <= 12 < first <= 31 else "month" if first <= 12 < second <= 31 else None
 
 
 def check_time_format(time_format: str) -> str:
@@ -212,42 +191,36 @@ def _from_pattern(text: str, pattern: str) -> int:
     return _from_datetime(datetime.strptime(text, pattern))
 
 
-@lru_cache(maxsize=1024)
 def _from_spelling(text: str, order: DateOrder | None) -> int:
-    text = _WEEKDAY.sub("", text)
-    clock = _CLOCK.search(text)
-    if clock is None:
-        return _from_datetime(_day(text, order, ""))
-    pattern = " %I:%M" if clock["half"] else " %H:%M"
-    pattern += (":%S" if clock["second"] else "") + (" %p" if clock["half"] else "")
-    day = _day(text[: clock.start()] + (clock["year"] or ""), order, pattern)
-    hour = int(clock["hour"])
-    if clock["half"]:
-        if not 1 <= hour <= 12:
-            raise ValueError
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    moment = day.replace(hour=hour, minute=int(clock["minute"]), second=int(clock["second"] or 0))
-    offset = (int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)) * (
-        -60_000 if clock["sign"] == "-" else 60_000
-    )
-    return _from_datetime(moment) + int((clock["fraction"] or "").ljust(3, "0")[:3]) - offset
+    """dateutil is slow, so it reads the day and the hour apart, each of which many times share."""
+    if not (clock := _CLOCK.search(text)):
+        return _day(text, order, "")
+    hour, minute, second, fraction, half, offset, year = clock.groups("")
+    pattern = f" %{'I' if half else 'H'}:%M{':%S' if second else ''}{' %p' if half else ''}"
+    start = _day(text[: clock.start()] + year, order, pattern) + _day(f"1 jan 1970 {hour}:00{half} {offset}", None, "")
+    return start + int(minute) * 60_000 + int(second or 0) * 1000 + int(fraction.ljust(3, "0")[:3])
 
 
-def _day(text: str, order: DateOrder | None, clock_pattern: str) -> datetime:
-    for pattern in _DATES:
-        if match := pattern.fullmatch(text):
-            month = _MONTHS.get(match["month"]) or int(match["month"])
-            return datetime(int(match["year"]), month, int(match.groupdict().get("day") or 1))
-    if match := _EITHER_ORDER.fullmatch(text):
-        first, second, year = int(match[1]), int(match[3]), int(match[4])
-        order = order or date_order(text)
-        if order is None and first != second and 1 <= first <= 12 and 1 <= second <= 12:
-            raise _either("could have the day or the month first", ("%d %m %Y", "%m %d %Y"), match[2], clock_pattern)
-        return datetime(year, second, first) if order == "day" else datetime(year, first, second)
-    if match := _SHORT_YEAR.fullmatch(text):
-        patterns = ("%d %m %y", "%m %d %y") if match[2].isdigit() else ("%d %b %y", "%y %b %d")
-        raise _either("does not show which part is the year", patterns, match[1], clock_pattern)
-    raise ValueError
+@lru_cache(maxsize=1 << 15)
+def _day(text: str, order: DateOrder | None, clock_pattern: str) -> int:
+    from dateutil.parser import parse
+
+    if match := _YEAR_LAST.search(text):
+        first, mark, second, year = match.groups()
+        if len(year) == 2:
+            patterns = ("%d %m %y", "%m %d %y") if second.isdigit() else ("%d %b %y", "%y %b %d")
+            raise _either("does not show which part is the year", patterns, mark, clock_pattern)
+        # Nobody puts the month first with dots.
+        order = "day" if mark == "." or second.isalpha() else order or date_order(match[0])
+        if order is None and int(first) != int(second) and 1 <= int(first) <= 12 and 1 <= int(second) <= 12:
+            raise _either("could have the day or the month first", ("%d %m %Y", "%m %d %Y"), mark, clock_pattern)
+    # dateutil takes from `default` whatever is not written, and swaps a day and a month that do not fit.
+    moment, other = (parse(text, dayfirst=bool(match) and order == "day", default=datetime(n, n, 1)) for n in (1, 5))
+    leading = match or re.fullmatch(r"\d{4}[-/.](\d\d?)[-/.]\d\d?", text)
+    swapped = leading and int(leading[1]) != (moment.day if match and order == "day" else moment.month)
+    if moment != other or swapped or f"{moment.year:04d}" not in text or not re.search("[-/a-z]|\\..*\\.", text):
+        raise ValueError
+    return _from_datetime(moment)
 
 
 def _either(doubt: str, patterns: tuple[str, str], separator: str, clock_pattern: str) -> AmbiguousTime:

@@ -1,15 +1,23 @@
 """Applies `where`, `fields` and `split` to a decoded object."""
 
+import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import FieldMapping
+from tailrace.core.limits import Limits
+from tailrace.formats.each import list_on, spread
 
 TIME = "time"
+NAMES = "names"
+"""The value of `split` for people's names, whose initials may follow a comma."""
+_BETWEEN_NAMES = re.compile(r"(,? (?:and|&) |, ?)")
+_INITIALS = re.compile(r"(?:[ -]?[^\W\d_]\.|-[^\W\d_])+|[^\W\da-z_]{1,3}|(?:Jr|Sr|II|III|IV)\.?")
+_Result = TypeVar("_Result")
 _BOOLEAN_WORDS = {True: ("true", "yes", "on", "t", "y", "1"), False: ("false", "no", "off", "f", "n", "0")}
 
 
@@ -20,6 +28,21 @@ class Parsed(msgspec.Struct, gc=False):
     time: int | None
 
 
+class Several(InvalidEvent):
+    """Raised for a record that is several events. Each part has its own document, and what came of that."""
+
+    def __init__(self, path: str, parts: list[tuple[bytes, Parsed | InvalidEvent | None]]) -> None:
+        super().__init__(path, "is a list of several events, but only one can be taken here")
+        self.parts = parts
+
+
+def outcome(read: Callable[[Any], _Result], given: Any) -> _Result | InvalidEvent:
+    try:
+        return read(given)
+    except InvalidEvent as error:
+        return error
+
+
 def sources_of(mapping: FieldMapping) -> dict[str, list[str]]:
     """List the paths that each mapped field may come from."""
     return {name: [paths] if isinstance(paths, str) else paths for name, paths in mapping.fields.items()}
@@ -27,7 +50,11 @@ def sources_of(mapping: FieldMapping) -> dict[str, list[str]]:
 
 def paths_of(mapping: FieldMapping) -> list[str]:
     """List every path that a mapping reads."""
-    return [*(path for paths in sources_of(mapping).values() for path in paths), *mapping.where]
+    return [
+        *(path for paths in sources_of(mapping).values() for path in paths),
+        *mapping.where,
+        *filter(None, [mapping.each]),
+    ]
 
 
 def separator_of(mapping: FieldMapping, field: str) -> str | None:
@@ -39,8 +66,29 @@ def split_text(text: str, separator: str) -> list[str]:
 
     >>> split_text("graphs; trees;", ";")
     ['graphs', 'trees']
+    >>> split_text("Alder, J., Birch, M.K., Jr. and Ada Byron", NAMES)
+    ['Alder, J.', 'Birch, M.K., Jr.', 'Ada Byron']
     """
-    return [item for part in (text.split(separator) if separator else [text]) if (item := part.strip())]
+    parts = _names(text) if separator == NAMES else text.split(separator) if separator else [text]
+    return [item for part in parts if (item := part.strip())]
+
+
+def _names(text: str) -> list[str]:
+    if ";" in text:
+        return text.split(";")
+    first, *rest = _BETWEEN_NAMES.split(text)
+    names = [[first]]
+    for mark, part in zip(rest[::2], rest[1::2], strict=True):
+        if mark.strip() == "," and is_initials(part):
+            names[-1] += mark, part
+        else:
+            names.append([part])
+    return list(map("".join, names))
+
+
+def is_initials(text: str) -> bool:
+    """Tell what can only be the end of a name, such as "M.K.", "J.-P.", "MK" or "Jr."."""
+    return text != text.lower() and _INITIALS.fullmatch(text.strip()) is not None
 
 
 def look_up(value: Any, path: str) -> Any:
@@ -121,8 +169,11 @@ def not_found(field: str, paths: Iterable[str]) -> InvalidEvent:
 class Mapper:
     """Turns someone else's object into an event. `read_time` reads the value of its `time`."""
 
-    def __init__(self, mapping: FieldMapping, schema: Schema, read_time: Callable[[Any], int]) -> None:
-        self._read_time = read_time
+    def __init__(
+        self, mapping: FieldMapping, schema: Schema, read_time: Callable[[Any], int], limits: Limits | None = None
+    ) -> None:
+        self._read_time, self._limits = read_time, limits or Limits()
+        self._each, self._spread, self._spread_unless = mapping.each, schema.spread, schema.spread_unless
         self._where = [(path, Wanted(wanted)) for path, wanted in mapping.where.items()]
         self._sources = list(sources_of(mapping).items())
         self._required = {name for name, spec in schema.fields.items() if spec.required}
@@ -130,11 +181,13 @@ class Mapper:
         self._used = list(dict.fromkeys([*(path for _, paths in self._sources for path in paths), *mapping.fields]))
         lists = (name for name, spec in schema.fields.items() if spec.type == "list")
         self._splits = [(name, mark) for name in lists if (mark := separator_of(mapping, name)) is not None]
-        self._plain = not (self._where or self._sources or self._splits)
+        self._plain = not (self._where or self._sources or self._splits or self._each)
 
     def apply(self, fields: Fields) -> Parsed | None:
-        """Map `fields`, which is changed in place. None means that `where` leaves it out."""
+        """Map `fields`, which is changed in place. None means that `where` leaves it out. It may raise `Several`."""
         if not self._plain:
+            if self._each and list_on(fields, self._each):
+                raise self._several(fields, self._each)
             if self._where and not self.keeps(fields):
                 return None
             self._rename(fields)
@@ -146,6 +199,19 @@ class Mapper:
 
     def keeps(self, fields: Fields) -> bool:
         return all(wanted.holds(look_up(fields, path)) for path, wanted in self._where)
+
+    def _several(self, fields: Fields, path: str) -> Several:
+        """A record whose list is empty is no event, unless it is a whole one without the list."""
+        holder, key = list_on(fields, path) or (fields, path)
+        if empty := not holder[key]:
+            holder[key] = [None]
+        parts = [(each, outcome(self.apply, msgspec.json.decode(each))) for each in spread(fields, path, self._limits)]
+        return Several(path, [] if empty and self._lacks_fields(parts[0][1]) else parts)
+
+    def _lacks_fields(self, event: Parsed | InvalidEvent | None) -> bool:
+        if isinstance(event, Parsed):
+            return not self._required or any(event.fields.get(name) is None for name in self._required)
+        return event is None or event.field in self._required
 
     def _rename(self, fields: Fields) -> None:
         found = {}
@@ -160,9 +226,22 @@ class Mapper:
                     found[name] = value
                 elif name in self._required:
                     raise not_found(name, paths)
+        if type(found.get(self._spread or "")) is list and (listed := self._listed(fields, found)):
+            raise self._several(fields, listed)
         for path in self._used:
             if "." in path:
                 _remove(fields, path)
             else:
                 fields.pop(path, None)
         fields.update(found)
+
+    def _listed(self, fields: Fields, found: Fields) -> str | None:
+        """Give the path of the list that stands where one value should, unless `each` has said what to spread."""
+        other, values = self._spread_unless
+        if self._each or found.get(other, fields.get(other)) in values:
+            return None
+        paths = next(paths for name, paths in self._sources if name == self._spread)
+        return next(
+            (path for path in paths if look_up(fields, path) == found[self._spread or ""] and list_on(fields, path)),
+            None,
+        )

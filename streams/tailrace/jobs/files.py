@@ -9,6 +9,7 @@ from typing import Any
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import FieldMapping
+from tailrace.core.layout import Layout
 from tailrace.core.limits import Limits
 from tailrace.formats.documents import ObjectDecoder
 from tailrace.formats.files.columns import RowReader
@@ -21,13 +22,16 @@ from tailrace.jobs.values import Values
 
 
 def read_file(path: str, options: InputOptions, limits: Limits, warn: Callable[[str], None]) -> Data:
-    with Table(path, limits, options.encoding) as table:
+    layout = options.model_dump(include={*Layout.model_fields, "decimal"})
+    with Table(
+        path, limits, options.encoding, mapping=FieldMapping(**layout, missing=options.missing or None)
+    ) as table:
         name = table.source.name
         if table.delimiter is None:
             raw, lines = gather(_documents(table, limits), options, name)
             values = Values(options, None, table.source)
         else:
-            values = Values(options, _row_reader(table, options).cells, table.source)
+            values = Values(options, _row_reader(table).cells, table.source)
             raw, lines = _cells(table, options)
         for warning in table.source.warnings:
             warn(warning)
@@ -75,13 +79,12 @@ def _documents(table: Table, limits: Limits) -> Iterator[tuple[int, Fields]]:
             raise table.source.error(str(error), line) from None
 
 
-def _row_reader(table: Table, options: InputOptions) -> RowReader:
+def _row_reader(table: Table) -> RowReader:
     for column, count in Counter(filter(None, table.columns)).items():
         if count > 1:
             raise table.source.error(f"two columns have the name {column!r}", table.header_line)
-    mapping = FieldMapping(decimal=options.decimal, missing=options.missing or None)
     sample = [[fields[column] for column in table.columns] for _, fields in table.sample]
-    return RowReader(mapping, Schema({}, "auto"), table.columns, sample, table.delimiter == ";")
+    return RowReader(table.mapping, Schema({}, "auto"), table.columns, sample, table.delimiter == ";")
 
 
 def _cells(table: Table, options: InputOptions) -> tuple[dict[str, list[Any]], list[object]]:

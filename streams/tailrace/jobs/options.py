@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.inputs import Format
+from tailrace.core.layout import Layout
 from tailrace.core.settings import Section
 from tailrace.core.times import check_time_format, format_time, parse_time
 
@@ -41,7 +42,7 @@ class TargetOptions(FeatureOptions):
     """The number of folds in cross-validation."""
 
 
-class InputOptions(Section):
+class InputOptions(Layout):
     """How INPUT is read, for every job."""
 
     since: _Time | None = None

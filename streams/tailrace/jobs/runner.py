@@ -34,7 +34,13 @@ def run_job(
     """Do as `tailrace job` does, and return the content of result.json. `options` are its flags, in snake case."""
     job = load_job(name)
     given = dict(options or {})
-    reading = InputOptions.model_validate({key: given.pop(key) for key in InputOptions.model_fields if key in given})
+    reading = InputOptions.model_validate(
+        {
+            key: given.pop(key)
+            for key in InputOptions.model_fields
+            if key in given and key not in job.options.model_fields
+        }
+    )
     chosen = job.options.model_validate(given)
     out = Path(out).resolve()
     check_replaceable(out)

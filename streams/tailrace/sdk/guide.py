@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from tailrace.core.fields import Fields, Schema
+from tailrace.formats.files.exports import Export
 from tailrace.formats.files.proposal import Proposal, propose_mapping
 from tailrace.formats.files.tables import Table
 from tailrace.sdk.scene import Scene
@@ -52,10 +53,12 @@ class Guide:
     """What the rows of `export` are, as in "lists". With None, `tailrace export` refuses the kind."""
     assigning: ClassVar[Assigning | None] = None
     """For `tailrace assign`. It is not part of the public interface."""
+    known_files: ClassVar[Sequence[Export]] = ()
+    """The exports that `init` recognises. They are not part of the public interface."""
 
     def propose(self, table: Table, target: str | None, schema_for: SchemaFor) -> Proposal:
         """Guess settings from a file's first rows, for `init --from`."""
-        return propose_mapping(table, schema_for({}))
+        return propose_mapping(table, schema_for({}), known=self.known_files)
 
     def revise(self, proposal: Proposal, times: Sequence[int]) -> None:
         """Change the proposal in view of the times of the rows that it accepts."""

@@ -18,11 +18,18 @@ Convert = Callable[[str], Any]
 """Gives None for a missing value. Its `InvalidEvent` names no field."""
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+NO_AUTHOR = "[No author name available]"
 MISSING = frozenset(
     [
         *("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"),
-        *("[No author name available]", "[No abstract available]"),  # Scopus
+        *(NO_AUTHOR, "[No author id available]", "[No abstract available]"),  # Scopus
     ]
+)
+# What Excel, Google Sheets and LibreOffice show for a formula that fails, in their commonest European languages.
+_FAILED_FORMULA = re.compile(
+    r"#[¡¿]?(REF|VALUE|DIV/0|NAME|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|BEZUG|WERT|ZAHL|ÜBERLAUF"
+    r"|VALEUR|NOM|NOMBRE|NUL|VALOR|NULO|NÚM|NOME|RIF|VALORE|VERW|WAARDE|NAAM|GETAL|DEEL/0)[!?]"
+    r"|#(N/A|N/D|N/B|NV|GETTING_DATA)|#{5,}|Err:5\d\d"
 )
 # These are fair labels and ids, so they mean "missing" only where a number or a time belongs.
 _NO_NUMBER = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "None", "none", "na", "n.a.", "NAN", "Null", "nil")
@@ -55,7 +62,11 @@ class Cells:
         cell = cell.strip()
         if "+" in cell and _SHORTENED.fullmatch(cell):
             raise InvalidEvent(None, f"a spreadsheet has rounded this id to {cell}; format its column as text")
-        return None if cell in self.missing else cell
+        if cell in self.missing:
+            return None
+        if "#" in cell or ":" in cell:
+            _refuse_failed_formula(cell)
+        return cell
 
     def _id_from_float(self, cell: str) -> str | None:
         return cell.strip()[:-2] if _WHOLE_FLOAT.fullmatch(cell.strip()) else self.id(cell)
@@ -92,6 +103,7 @@ class Cells:
             text = self.text(cell)
             if text is None:
                 return None
+            _refuse_failed_formula(text)
             written = written_list(text)
             return split_text(text, separator or "") if written is None else written
 
@@ -126,6 +138,12 @@ class Cells:
             warn(f"is read as text for holding {reprlib.repr(words[0])}; if that means no value, list it in `missing`")
             return self.text
         return self.number
+
+
+def _refuse_failed_formula(cell: str) -> None:
+    if _FAILED_FORMULA.fullmatch(cell):
+        advice = "mend the formula, or list it in `missing` if it means no value"
+        raise InvalidEvent(None, f"{reprlib.repr(cell)} is a spreadsheet's error, not a name; {advice}")
 
 
 def written_list(text: str) -> list[Any] | None:

@@ -8,7 +8,7 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldType, Schema
 from tailrace.core.inputs import FieldMapping
 from tailrace.formats.documents import encode
-from tailrace.formats.files.cells import Cells, Convert, written_list
+from tailrace.formats.files.cells import NO_AUTHOR, Cells, Convert, written_list
 from tailrace.formats.files.delimited import fold
 from tailrace.formats.files.numbers import Numbers, is_number, read_number
 from tailrace.formats.mapping import TIME, Parsed, Wanted, not_found, separator_of, sources_of
@@ -34,7 +34,7 @@ def match_columns(mapping: FieldMapping, schema: Schema, columns: Sequence[str])
         if name not in fields and (column := respell(name)) != name and column not in {*taken, *schema.fields}:
             fields[name] = [column]
     where = {respell(path): wanted for path, wanted in mapping.where.items()}
-    return mapping.model_copy(update={"fields": fields, "where": where})
+    return mapping.model_copy(update={"fields": fields, "where": where, "each": mapping.each and respell(mapping.each)})
 
 
 def paths_for(name: str, mapping: FieldMapping) -> list[str]:
@@ -62,7 +62,10 @@ class RowReader:
         wanted = self._wanted_columns(schema)
         numeric = [index for kind, indexes in wanted.values() if kind in ("number", "auto") for index in indexes]
         self.numbers = Numbers(mapping.decimal, self._numeric_cells(numeric), semicolons)
-        self.cells = Cells(mapping.missing, self.numbers)
+        by_field = mapping.missing if isinstance(mapping.missing, dict) else {}
+        self.cells = Cells(None if isinstance(mapping.missing, dict) else mapping.missing, self.numbers)
+        self._own_cells = {name: Cells(missing, self.numbers) for name, missing in by_field.items()}
+        self._lists = {name for name, (kind, _) in wanted.items() if kind == "list"}
         self._spread = self._spread_lists(wanted)
         self._where = [(self._index.get(path), Wanted(value)) for path, value in mapping.where.items()]
         # A field's columns come last first, so that the first one present has the last word.
@@ -72,7 +75,7 @@ class RowReader:
             for index in reversed(indexes)
         ]
         required = (name for name, spec in schema.fields.items() if spec.required)
-        self._required = [name for name in required if name in mapping.fields]
+        self._required = [name for name in required if name in mapping.fields or name in wanted]
 
     def _wanted_columns(self, schema: Schema) -> dict[str, tuple[FieldType, list[int]]]:
         """Give the type and the columns of each field, in the order of the header."""
@@ -116,17 +119,21 @@ class RowReader:
                 cells += marked
         return cells
 
+    def cells_of(self, name: str) -> Cells:
+        return self._own_cells.get(name, self.cells)
+
     def _converter(self, name: str, kind: FieldType, index: int) -> Convert:
+        cells = self.cells_of(name)
         if name == TIME:
-            return self.cells.time
+            return cells.time
         sample = [row[index] for row in self._sample]
         if kind == "list":
             separator = separator_of(self._mapping, name)
             if separator is None:
                 self._check_unsplit(name, [cell for cell in sample if written_list(cell.strip()) is None])
-            return self.cells.items(separator)
+            return cells.items(separator)
         column = self._columns[index]
-        return self.cells.converter(kind, sample, lambda why: self.warnings.append(f"the column {column!r} {why}"))
+        return cells.converter(kind, sample, lambda why: self.warnings.append(f"the column {column!r} {why}"))
 
     def _check_unsplit(self, name: str, cells: list[str]) -> None:
         for mark in ";|,":
@@ -163,6 +170,18 @@ class RowReader:
             raise type(error)(name, error.reason) from None
         for name in self._required:
             if fields.get(name) is None:
-                raise not_found(name, paths_for(name, self._mapping))
+                self._mend_missing(name, row, fields)
         time = fields.pop(TIME, None)
         return Parsed(fields, None if time is None else read_time(time))
+
+    def _mend_missing(self, name: str, row: Sequence[str], fields: Fields) -> None:
+        """Raise `InvalidEvent`, showing the cell that was taken for no value. An empty one may be left to the kind."""
+        paths = paths_for(name, self._mapping)
+        cells = [cell for path in paths if path in self._index and (cell := row[self._index[path]].strip())]
+        if name in self._lists and NO_AUTHOR in cells:
+            fields[name] = [NO_AUTHOR]  # The work exists, and its kind knows that this names nobody.
+        elif cells:
+            advice = "mend the formula" if cells[0][0] == "#" else f"if it is a name, set `missing: {{{name}: []}}`"
+            raise InvalidEvent(name, f"is missing, since {reprlib.repr(cells[0])} stands for no value; {advice}")
+        elif name in self._mapping.fields:
+            raise not_found(name, paths)

@@ -1,5 +1,6 @@
 """Reads a file of events."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
+from tailrace.core.batches import each_or_none
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema
 from tailrace.core.inputs import FieldMapping
@@ -18,11 +20,13 @@ from tailrace.formats.files.delimited import fold
 from tailrace.formats.files.file_times import TIME_NAMES, time_reader
 from tailrace.formats.files.numbers import AmbiguousNumber
 from tailrace.formats.files.sources import Broken
-from tailrace.formats.files.tables import Table
-from tailrace.formats.mapping import TIME, Mapper, Parsed, Wanted, look_up, paths_of
+from tailrace.formats.files.spread_cells import SpreadCells
+from tailrace.formats.files.tables import Entry, Table
+from tailrace.formats.mapping import TIME, Mapper, Parsed, Several, Wanted, look_up, outcome, paths_of
 
 __all__ = ["EventFile", "Row", "read_original"]
 
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.]+)?$")
 _DECIMAL = "$decimal"
 """A key in the original of a row with decimal commas, where 1.234 alone would be misread."""
 _TELLING_SAMPLE = 20
@@ -52,14 +56,14 @@ class EventFile:
     def __init__(
         self, path: str, mapping: FieldMapping, schema: Schema, limits: Limits, encoding: str | None = None
     ) -> None:
-        self._open = partial(Table, path, limits, encoding, [*paths_of(mapping), *schema.fields, TIME])
+        self._open = partial(Table, path, limits, encoding, [*paths_of(mapping), *schema.fields, TIME], mapping)
         self._table = table = self._open()
-        self._source = table.source
+        self._source, self._limits = table.source, limits
         self._decode = ObjectDecoder(limits).decode
         self.size = table.source.size
         self.warnings = table.source.warnings
         try:
-            self._prepare(mapping, schema)
+            self._prepare(table.mapping, schema)
         except BaseException:
             table.close()
             raise
@@ -78,14 +82,21 @@ class EventFile:
         write = bytes if self._cells is None else self._write_cells
         latest: float = float("-inf")
         in_order = True
-        for line, entry in self._table.entries():
+        for line, entry in self._table.entries() if self._spread is None else self._spread_entries(self._spread):
             if type(entry) is Broken:
                 yield Row(line, entry.error, entry.raw, entry.raw, bytes)
+                continue
+            if entry is None:
+                yield Row(line, None, None, b"", bytes)
                 continue
             try:
                 event = read(entry, read_time)
             except AmbiguousNumber as error:
                 raise self._source.error(str(error), line) from None
+            except Several as several:
+                for document, part in several.parts or [(b"", None)]:
+                    yield Row(line, part, document if isinstance(part, InvalidEvent) else None, document, bytes)
+                continue
             except InvalidEvent as error:
                 yield Row(line, error, write(entry), entry, write)  # type: ignore[arg-type]
                 continue
@@ -96,6 +107,14 @@ class EventFile:
                 latest = event.time
             yield Row(line, event, None, entry, write)
 
+    def _spread_entries(self, spread: SpreadCells) -> Iterator[Entry | tuple[int, None]]:
+        for line, entry in self._table.entries():
+            try:
+                rows = spread.rows(entry) if isinstance(entry, list) else [entry]
+                yield from ((line, row) for row in rows) if rows else [(line, None)]
+            except InvalidEvent as error:
+                yield line, Broken(error, encode(dict(zip(self._table.columns, entry, strict=True))))  # type: ignore[arg-type]
+
     def _warn(self, message: str) -> None:
         self.warnings.append(f"{self._source.name} {message}")
 
@@ -103,28 +122,44 @@ class EventFile:
         """Settle from the sample all that can be, so that a file in doubt is refused before its first event."""
         table = self._table
         self._cells: RowReader | None = None
+        self._spread: SpreadCells | None = None
+        self._columns, rows = table.columns, list[tuple[int, list[str]]]()
         try:
             mapping = match_columns(mapping, schema, table.columns)
+            if table.delimiter is not None:
+                rows = [(line, [fields[column] for column in table.columns]) for line, fields in table.sample]
+                if mapping.each:
+                    self._spread = SpreadCells(mapping.each, mapping, table.columns, self._limits)
+                    parts = each_or_none(self._spread.rows, [row for _, row in rows])
+                    rows = [
+                        (line, part) for (line, _), each in zip(rows, parts, strict=True) for part in (each or ())[:5]
+                    ]
+                    self._columns = self._spread.columns
             if table.has_header or len(table.sample) >= _TELLING_SAMPLE:
                 self._check_columns(mapping, schema)
             if table.delimiter is not None:
-                rows = [[fields[column] for column in table.columns] for _, fields in table.sample]
-                self._cells = RowReader(mapping, schema, table.columns, rows, table.delimiter == ";")
+                self._cells = RowReader(
+                    mapping, schema, self._columns, [row for _, row in rows], table.delimiter == ";"
+                )
         except InvalidEvent as error:
             raise self._source.error(str(error), table.header_line) from None
         self._time_paths = paths_for(TIME, mapping)
         self._read_time: Callable[[Any], int] = lambda _: 0
         if not schema.timeless:
             sample = list(self._times(table.sample))
-            self._read_time = time_reader(self._source, mapping.time_format, sample, self._every_time)
+            # A workbook's own dates come as ISO 8601, whatever they look like in the sheet.
+            dated = table.is_workbook and sample and all(_ISO_DATE.match(value) for _, value in sample)
+            self._read_time = time_reader(
+                self._source, None if dated else mapping.time_format, sample, self._every_time
+            )
         self._read: Callable[[Any, Callable[[Any], int]], Parsed | None]
         if self._cells is None:
-            apply = Mapper(mapping, schema, self._read_time).apply
+            apply = Mapper(mapping, schema, self._read_time, self._limits).apply
             self._read = lambda document, _: apply(self._decode(document))
         else:
             self._read = self._cells.read
             self.warnings += [f"{self._source.name}: {warning}" for warning in self._cells.warnings]
-            self._refuse_ambiguous_numbers(self._cells)
+            self._refuse_ambiguous_numbers(self._cells, rows)
 
     def _check_columns(self, mapping: FieldMapping, schema: Schema) -> None:
         columns = self._table.columns
@@ -136,7 +171,9 @@ class EventFile:
             absent = f"no column {' or '.join(map(repr, paths or [name]))}"
             if name in schema.fields and schema.fields[name].required:
                 advice = f"say which holds it, as in `fields: {{{name}: COLUMN}}`"
-                raise InvalidEvent(name, f"there is {absent}; {advice}. The columns are: {listed}")
+                raise InvalidEvent(
+                    name, f"there is {absent}; {advice}. The columns are: {listed}{self._other_layouts()}"
+                )
             if name in mapping.fields:
                 self._warn(f"has {absent}, so its events have no {name}")
         for path, wanted in mapping.where.items():
@@ -147,14 +184,21 @@ class EventFile:
             if likely := next((column for column in unused if fold(column) in map(fold, TIME_NAMES)), None):
                 self._warn(f"gives its events no time; to use its column, set `fields: {{time: {likely}}}`")
 
+    def _other_layouts(self) -> str:
+        if self._table.is_workbook:
+            return ". If those are not its columns, set `sheet`, `header_row` or `columns`"
+        if self._table.delimiter is not None:
+            return ". If those are not its columns, set `delimiter`, `header_row` or `columns`"
+        return ""
+
     def _has(self, path: str) -> bool:
-        columns = self._table.columns
+        columns = self._columns
         return path in columns or (self._table.delimiter is None and path.partition(".")[0] in columns)
 
     def _times(self, rows: Iterable[tuple[int, Fields]]) -> Iterator[tuple[int, Any]]:
         for line, fields in rows:
             values = (look_up(fields, path) for path in self._time_paths)
-            present = values if self._cells is None else map(self._cells.cells.time, filter(None, values))
+            present = values if self._cells is None else map(self._cells.cells_of(TIME).time, filter(None, values))
             if (value := next((value for value in present if value is not None and value != ""), None)) is not None:
                 yield line, value
 
@@ -163,17 +207,17 @@ class EventFile:
             with self._open() as table:
                 yield from (value for _, value in self._times(table.objects()))
 
-    def _refuse_ambiguous_numbers(self, reader: RowReader) -> None:
-        for line, fields in self._table.sample if reader.numbers.mark is None else ():
+    def _refuse_ambiguous_numbers(self, reader: RowReader, rows: list[tuple[int, list[str]]]) -> None:
+        for line, row in rows if reader.numbers.mark is None else ():
             with suppress(InvalidEvent):
                 try:
-                    reader.read([fields[column] for column in self._table.columns], lambda _: 0)
+                    reader.read(row, lambda _: 0)
                 except AmbiguousNumber as error:
                     raise self._source.error(str(error), line) from None
 
     def _write_cells(self, cells: list[str]) -> bytes:
         cells = cells if self._cells is None else self._cells.gathered(cells)
-        fields = {column: cell for column, cell in zip(self._table.columns, cells, strict=True) if column}
+        fields = {column: cell for column, cell in zip(self._columns, cells, strict=True) if column}
         if self._cells is not None and self._cells.numbers.mark == ",":
             fields[_DECIMAL] = ","
         return encode(fields)
@@ -184,8 +228,15 @@ def read_original(raw: bytes, mapping: FieldMapping, schema: Schema, limits: Lim
     fields = ObjectDecoder(limits).decode(raw)
     read_time = partial(parse_time, time_format=mapping.time_format)
     if not all(type(value) is str for value in fields.values()):
-        return Mapper(match_columns(mapping, schema, list(fields)), schema, read_time).apply(fields)
+        return Mapper(match_columns(mapping, schema, list(fields)), schema, read_time, limits).apply(fields)
     if fields.pop(_DECIMAL, None) == "," and mapping.decimal is None:
         mapping = mapping.model_copy(update={"decimal": ","})
-    columns, cells = list(fields), list(fields.values())
-    return RowReader(match_columns(mapping, schema, columns), schema, columns, [cells]).read(cells, read_time)
+    columns, rows = list(fields), [list(fields.values())]
+    mapping = match_columns(mapping, schema, columns)
+    if mapping.each is not None and mapping.each in columns:
+        spread = SpreadCells(mapping.each, mapping, columns, limits)
+        columns, rows = spread.columns, spread.rows(rows[0])
+    read = partial(RowReader(mapping, schema, columns, rows).read, read_time=read_time)
+    if len(rows) != 1:
+        raise Several(mapping.each or "", [(raw, outcome(read, row)) for row in rows])
+    return read(rows[0])

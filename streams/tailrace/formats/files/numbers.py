@@ -11,67 +11,48 @@ from typing import Literal
 from tailrace.core.errors import InvalidEvent
 
 Mark = Literal[".", ","]
-Number = int | float
 
-_LONGEST = 400
-_DRESSED = re.compile(r"([-+(]?) ?[$€£¥]? ?(-?)([\d.,' ]*?\d[.,]?(?:[eE][-+]?\d+)?) ?([%$€£¥]?)([-)]?)", re.ASCII)
-_DIGITS = {
+_NUMBER = {
     mark: re.compile(
+        rf"([-+(]?) ?[$€£¥]? ?(-?)(?=[{mark}]?\d)"
         rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})"
-        rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?"
+        rf"(?:[{mark}](\d*))?(?:([eE][-+]?\d+)| ?(%))? ?[$€£¥]?([-)]?)",
+        re.ASCII,
     )
     for mark, group in (".,", ",.")
 }
-_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+# Normalising would turn the power in 10² into a digit.
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}²³", "--'^^")
 
 
 class AmbiguousNumber(InvalidEvent):
     """A number such as 1,234 in a file that has not shown its decimal mark."""
 
 
-def read_number(cell: str, mark: Mark) -> Number | None:
+def read_number(cell: str, mark: Mark) -> float | None:
     """Return the number in a cell, or None if it holds none with this decimal mark.
 
     >>> read_number("1.234,5", ","), read_number("(1,200)", "."), read_number("12.5%", "."), read_number("1,5", ".")
     (1234.5, -1200, 0.125, None)
     """
-    if len(cell) > _LONGEST or "\N{SUPERSCRIPT TWO}" in cell or "\N{SUPERSCRIPT THREE}" in cell:
+    plain = cell if cell.isascii() else unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
+    if len(cell) > 400 or not (match := _NUMBER[mark].fullmatch(plain.strip())):
         return None
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
-    dressed = _DRESSED.fullmatch(cell.strip())
-    if not dressed:
-        return None
-    before, inner, body, unit, after = dressed.groups()
-    signs = before + inner + after
-    digits = _DIGITS[mark].fullmatch(body)
-    if not digits or signs not in ("", "+", "-", "()"):
-        return None
-    whole, fraction, exponent = re.sub(r"\D", "", digits[1]), digits[2], digits[3]
-    sign = -1 if signs in ("-", "()") else 1
-    if fraction is None and exponent is None and unit != "%":
-        return sign * int(whole)
-    if unit == "%" and exponent is None:
-        exponent = "e-2"
-    elif unit == "%":
-        return None
-    return sign * float(f"{whole}.{fraction or 0}{exponent or ''}")
+    before, inner, whole, fraction, exponent, percent, after = match.groups()
+    whole, sign = re.sub(r"\D", "", whole), {"": 1, "+": 1, "-": -1, "()": -1}.get(before + inner + after)
+    if fraction is exponent is percent is None:
+        return sign and sign * int(whole)
+    return sign and sign * float(f"{whole}.{fraction or 0}{'e-2' if percent else exponent or ''}")
 
 
 def is_number(cell: str) -> bool:
-    return (
-        cell.removeprefix("-").replace(".", "", 1).isdecimal()
-        or read_number(cell, ".") is not None
-        or read_number(cell, ",") is not None
-    )
+    plain = cell.removeprefix("-").replace(".", "", 1).isdecimal()
+    return plain or read_number(cell, ".") is not None or read_number(cell, ",") is not None
 
 
-def mark_shown(cell: str) -> Mark | None:
-    """Return the decimal mark, if this cell is a number with one of them only."""
+def _mark_shown(cell: str) -> Mark | None:
     point, comma = read_number(cell, "."), read_number(cell, ",")
-    if (point is None) == (comma is None):
-        return None
-    return "." if comma is None else ","
+    return None if (point is None) == (comma is None) else "." if comma is None else ","
 
 
 class Numbers:
@@ -82,32 +63,23 @@ class Numbers:
     """
 
     def __init__(self, mark: Mark | None, cells: Iterable[str], semicolons: bool) -> None:
-        if mark is None:
-            shown = Counter(mark_shown(cell) for cell in cells if "." in cell or "," in cell)
-            if shown["."] != shown[","]:
-                mark = "." if shown["."] > shown[","] else ","
-        self.mark = mark
+        shown = Counter(_mark_shown(cell) for cell in cells if "." in cell or "," in cell)
+        self.mark: Mark | None = mark or (None if shown["."] == shown[","] else "." if shown["."] > shown[","] else ",")
         self._semicolons = semicolons
 
-    def read(self, cell: str) -> Number | None:
+    def read(self, cell: str) -> float | None:
         """Return None if the cell holds no number. The result may be infinite."""
         try:
             if cell.isdecimal():
                 return int(cell)
-            if self.mark == "." and "_" not in cell:
-                number = float(cell)
-                if "." in cell or math.isinf(number):
-                    return number
+            if self.mark == "." and "_" not in cell and (math.isinf(number := float(cell)) or "." in cell):
+                return number
         except ValueError:
             pass
         if cell.strip().lstrip("+-").lower() in ("inf", "infinity"):
             return math.inf
-        if self.mark is None:
-            self.mark = mark_shown(cell)
-        return self._read_undecided(cell) if self.mark is None else read_number(cell, self.mark)
-
-    def _read_undecided(self, cell: str) -> Number | None:
-        point, comma = read_number(cell, "."), read_number(cell, ",")
-        if point == comma or ("." in cell and not self._semicolons):
+        self.mark = self.mark or _mark_shown(cell)
+        point = read_number(cell, self.mark or ".")
+        if self.mark or point == (comma := read_number(cell, ",")) or ("." in cell and not self._semicolons):
             return point
         raise AmbiguousNumber(None, f'{reprlib.repr(cell)} could be {point} or {comma}; set `decimal` to "." or ","')

@@ -2,18 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
-from tailrace.core.fields import FieldSpec, Schema
+import msgspec
+
+from tailrace.core.batches import each_or_none
+from tailrace.core.fields import Schema
+from tailrace.formats.each import list_on
 from tailrace.formats.files.cells import MISSING, written_list
 from tailrace.formats.files.delimited import fold
+from tailrace.formats.files.exports import Export, filling, recognise
 from tailrace.formats.files.file_times import TIME_NAMES
 from tailrace.formats.files.numbers import AmbiguousNumber, Numbers
+from tailrace.formats.files.separators import separator_for
 from tailrace.formats.files.tables import Table
 from tailrace.formats.files.time_formats import guess_time_format, holds_dates, holds_times
-from tailrace.formats.mapping import TIME, look_up
+from tailrace.formats.mapping import NAMES, TIME, look_up, sources_of
 
 __all__ = ["Proposal", "columns_of", "propose_mapping"]
 
@@ -46,10 +53,17 @@ class Proposal:
 def columns_of(table: Table) -> Columns:
     """Lay the sample out by path, leaving out what has no value in it."""
     paths = dict.fromkeys(path for _, row in table.sample[:200] for path in _paths(row, 1))
-    columns = {
-        path: [_present(look_up(row, path)) for _, row in table.sample] for path in [*table.columns, *paths] if path
-    }
+    columns = {path: _values_at(table, path) for path in [*table.columns, *paths] if path}
     return {path: values for path, values in columns.items() if any(value is not None for value in values)}
+
+
+def _values_at(table: Table, path: str) -> list[Any]:
+    column, _, inner = path.partition(".")
+    if table.delimiter is not None and column in table.columns and path not in table.columns:
+        # A warehouse writes a list of objects into one cell, as JSON.
+        lists = each_or_none(msgspec.json.decode, [row[column] for _, row in table.sample])
+        return [_present(look_up(each, inner)) if type(each) is list else None for each in lists]
+    return [_present(look_up(row, path)) for _, row in table.sample]
 
 
 def _paths(value: Any, depth: int) -> Iterator[str]:
@@ -72,37 +86,55 @@ def propose_mapping(
     reserved: Sequence[str] = (),
     chosen: Mapping[str, str] | None = None,
     with_commas: Sequence[str] = (),
+    known: Sequence[Export] = (),
 ) -> Proposal:
     """Find each field that is not `chosen`, but not in the `reserved` columns. Raise `BadFile` if one cannot be.
 
-    The lists `with_commas` are never split at one.
+    The lists `with_commas` are never split at one. A file that is one of the `known` exports is mapped as that says.
     """
     columns = {path: values for path, values in columns_of(table).items() if path not in reserved}
     if not table.sample:
         raise table.source.error("there are no rows to guess from")
     proposal = Proposal()
     found: dict[str, list[str]] = {}
-    for name, path in (chosen or {}).items():
+    for name, path in (
+        {name: paths[0] for name, paths in sources_of(table.mapping).items()} | {**(chosen or {})}
+    ).items():
         if path not in columns:
             raise table.source.error(
                 f"there is nothing in a column {path!r}. The columns are: {_listed(table.columns)}"
             )
         found[name] = [path]
         proposal.map(name, [path], f"{name} comes from {path}.")
-    for name, spec in schema.fields.items():
+    if export := recognise(table, schema, known, cache(partial(_values_at, table)), found):
+        proposal.guesses.insert(0, f"This is an export of {export.name}. {export.note}".strip())
+        columns |= {path: _values_at(table, path) for paths in export.fields.values() for path in paths}
+        for name in [name for name in export.fields if name not in found]:
+            found[name] = list(export.fields[name])
+            proposal.map(name, found[name], f"{name} comes from {', or else '.join(found[name])}.")
+    for name, spec in () if export else schema.fields.items():
         # Web of Science's column ID holds keywords.
         unfit = {path for path, values in columns.items() if spec.type == "id" and any(map(_is_listing, values))}
+        unfit -= {path for path in unfit if name == schema.spread and "." in path}
         paths = _by_name((name, f"{name}_id", *spec.usual_names), columns, proposal.used | unfit)
         if paths and name not in reserved and name not in found:
             found[name] = paths
             proposal.map(name, paths, f"{name} comes from {', or else '.join(paths)}.")
-    if not schema.timeless:
+    if TIME in found:
+        _propose_time_format(table, found[TIME][0], columns[found[TIME][0]], proposal)
+    elif not schema.timeless:
         _propose_time(table, columns, schema, proposal)
     for name, spec in schema.fields.items():
         if spec.required and name not in found and name not in reserved:
-            found[name] = [_by_content(table, name, spec, columns, proposal.used)]
+            found[name] = [_by_content(table, name, schema, found, columns, proposal.used)]
             proposal.map(name, found[name], f"No column is named like {name}, so {found[name][0]} is used. Check this.")
-    lists = {name: paths for name, paths in found.items() if schema.fields[name].type == "list"}
+    if each := _list_holding(table, found.get(schema.spread or "", [])):
+        proposal.settings["each"] = each
+        proposal.guesses.append(f"Each item of {each} is an event.")
+    if export and export.sort:
+        proposal.settings["where"] = {export.sort: list(export.usual)}
+        proposal.guesses.append(f"Rows are learned where {export.sort} is one of: {_listed(export.usual)}.")
+    lists = {name: found[name] for name, spec in schema.fields.items() if name in found and spec.type == "list"}
     cells = {name: [v for path in paths for v in columns[path]] for name, paths in lists.items()}
     _propose_split(cells, with_commas, proposal)
     if schema.others is None:
@@ -112,23 +144,28 @@ def propose_mapping(
     return proposal
 
 
+def _list_holding(table: Table, paths: list[str]) -> str | None:
+    """Give the path of the list that one of these leads through."""
+    inner = [path for path in paths if "." in path and path not in table.columns]
+    if table.delimiter is not None:
+        return next((path.partition(".")[0] for path in inner), None)
+    prefixes = (path.rsplit(".", cut)[0] for path in inner for cut in range(path.count("."), 0, -1))
+    return next((prefix for prefix in prefixes if any(list_on(row, prefix) for _, row in table.sample)), None)
+
+
 def _by_name(names: Sequence[str], columns: Columns, used: set[str]) -> list[str]:
     """Take the best-named column, and then others for as long as they fill its gaps."""
     free = [path for path in columns if path not in used]
     whole = [path for name in names for path in free if fold(path.replace(".", "")) == fold(name)]
     nested = [path for name in names for path in free if "." in path and fold(name) in map(fold, path.split("."))]
     nested.sort(key=lambda path: not path.endswith((".id", ".name")))
-    paths: list[str] = []
-    gaps: set[int] | None = None
-    for path in dict.fromkeys(whole or nested[:1]):
-        empty = {row for row, value in enumerate(columns[path]) if value is None}
-        if gaps is None or not gaps <= empty:
-            paths.append(path)
-            gaps = empty if gaps is None else gaps & empty
-    return paths
+    return filling(whole or nested[:1], columns.__getitem__)
 
 
-def _by_content(table: Table, name: str, spec: FieldSpec, columns: Columns, used: set[str]) -> str:
+def _by_content(
+    table: Table, name: str, schema: Schema, found: Collection[str], columns: Columns, used: set[str]
+) -> str:
+    spec = schema.fields[name]
     free = {path: values for path, values in columns.items() if path not in used}
     fitting: list[str] = []
     if spec.type == "text":
@@ -138,12 +175,27 @@ def _by_content(table: Table, name: str, spec: FieldSpec, columns: Columns, used
         fitting = [path for path, values in free.items() if all(map(_could_be_id, values))]
         if name == "id":  # The event's own id, which never repeats.
             fitting = [path for path in fitting if len(set(free[path])) == len(free[path])]
+        else:
+            fitting = [path for path in fitting if not _is_score(path, free[path])]
+            wanted = [other for other, each in schema.fields.items() if each.required and other not in found]
+            if len(fitting) > len(wanted):
+                raise table.source.error(
+                    f"several columns could be {name} ({spec.description.rstrip('.')}): {_listed(fitting)}. "
+                    f"Say which, as in --field {name}={fitting[0]}"
+                )
     if not fitting:
         raise table.source.error(
-            f"no column looks like {name} ({spec.description.rstrip('.')}). Run `tailrace init` without --from, "
-            f"and name it under `fields`. The columns are: {_listed(table.columns)}"
+            f"no column looks like {name} ({spec.description.rstrip('.')}). Say which, "
+            f"as in --field {name}=COLUMN. The columns are: {_listed(table.columns)}"
         )
     return fitting[0]
+
+
+def _is_score(path: str, values: list[Any]) -> bool:
+    """Tell a rating or a count from an id."""
+    named = re.search(r"(?i)rating|score|stars|overall|count$|plays|quantity|qty|weight|price|amount", path)
+    digits = len(values) >= 20 and all(len(str(value)) == 1 for value in values)
+    return bool(digits or named) and all(str(value).lstrip("-").isdecimal() for value in values)
 
 
 def _is_listing(value: Any) -> bool:
@@ -164,9 +216,7 @@ def _propose_time(table: Table, columns: Columns, schema: Schema, proposal: Prop
     path = next(dated, None) or next(iter(candidates), None)
     if path is not None:
         proposal.map(TIME, [path], f"time comes from {path}.")
-        if (guess := guess_time_format(table, path, free[path])) is not None:
-            proposal.settings["time_format"] = guess[0]
-            proposal.guesses.append(guess[1])
+        _propose_time_format(table, path, free[path], proposal)
     else:
         proposal.guesses.append("No column looks like a time, so each event takes the time at which it is sent.")
     stranger = next((column for column in table.columns if fold(column) == TIME), None)
@@ -177,30 +227,22 @@ def _propose_time(table: Table, columns: Columns, schema: Schema, proposal: Prop
             proposal.guesses.append(f"The column {stranger} will be rejected as a time until `time_format` is set.")
 
 
+def _propose_time_format(table: Table, path: str, values: list[Any], proposal: Proposal) -> None:
+    if (guess := guess_time_format(table, path, values)) is not None:
+        proposal.settings["time_format"] = guess[0]
+        proposal.guesses.append(guess[1])
+
+
 def _propose_split(lists: Columns, with_commas: Sequence[str], proposal: Proposal) -> None:
     marks = {}
     for name, values in lists.items():
         if texts := [value for value in values if isinstance(value, str) and written_list(value) is None]:
-            marks[name] = _separator(texts, name in with_commas)
+            marks[name] = separator_for(texts, name in with_commas, people="author" in name)
     for name, mark in marks.items():
-        proposal.guesses.append(
-            f"{name} is split at {json.dumps(mark)}." if mark else f"Each cell of {name} is one item."
-        )
+        how = "into names, each with its initials" if mark == NAMES else f"at {json.dumps(mark)}"
+        proposal.guesses.append(f"{name} is split {how}." if mark else f"Each cell of {name} is one item.")
     if marks:
         proposal.settings["split"] = next(iter(marks.values())) if len(set(marks.values())) == 1 else marks
-
-
-def _separator(texts: list[str], with_commas: bool = False) -> str:
-    """Choose what to split at. One comma in every cell is more likely a name, as in "Lovelace, Ada".
-
-    >>> _separator(["Lovelace, A.; Turing, A."]), _separator(["Lovelace A., Turing A.", "Hopper G."])
-    (';', ',')
-    """
-    counts = {mark: sum(mark in text for text in texts) for mark in (";", "|", "\n")}
-    if any(counts.values()):
-        return max(counts, key=lambda mark: counts[mark])
-    commas = {text.count(",") for text in texts}
-    return ";" if with_commas or (len(commas) == 1 and commas <= {0, 1}) else ","
 
 
 def _propose_decimal(table: Table, proposal: Proposal) -> None:
@@ -216,7 +258,11 @@ def _propose_decimal(table: Table, proposal: Proposal) -> None:
 
 def _say_unused(paths: list[str], schema: Schema, proposal: Proposal) -> None:
     if paths:
-        learned = "" if schema.timeless else " Every row is learned; `where` can keep only some."
+        learned = (
+            ""
+            if schema.timeless or "where" in proposal.settings
+            else " Every row is learned; `where` can keep only some."
+        )
         proposal.guesses.append(f"Not used: {_listed(paths)}.{learned}")
 
 

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import Any, Self
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields
+from tailrace.core.inputs import FieldMapping
 from tailrace.core.limits import MIB, Limits
 from tailrace.formats.documents import BOM, ObjectDecoder
 from tailrace.formats.files.delimited import Delimited
 from tailrace.formats.files.json_files import read_documents
 from tailrace.formats.files.parquet import read_parquet
-from tailrace.formats.files.sources import Broken, Lines, Source
+from tailrace.formats.files.sources import Broken, Source, take
+from tailrace.formats.files.tagged import STYLES, read_tagged
+from tailrace.formats.files.workbooks import MAGIC, read_sheet
+from tailrace.formats.files.wrapped import find_rows, read_rows
 
 __all__ = ["Entry", "Table"]
 
@@ -22,30 +26,34 @@ Entry = tuple[int, list[str] | bytes | Broken]
 
 _SAMPLE_ROWS = 2000
 _JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\]|$))')
+_JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$")
 _NOT_TABLES = {
-    b"PK\x03\x04": "this is a workbook or a zip archive; save the sheet as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "this is a workbook; save the sheet as CSV",
     b"\x28\xb5\x2f\xfd": "this is compressed with zstd; unpack it, or pipe it to standard input",
-    b"\xfd7zX": "this is compressed with xz; unpack it, or pipe it to standard input",
-    b"BZh9": "this is compressed with bzip2; unpack it, or pipe it to standard input",
     b"Obj\x01": "this is an Avro file; convert it to JSON Lines or Parquet",
 }
 
 
 class Table:
-    """CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not, told apart by content. The path "-" is standard input.
+    """A file of any supported format, compressed or not, told apart by content. The path "-" is standard input.
 
     Opening reads a sample from the start; the rest is read once, in constant memory. Both raise `BadFile`.
     `expected` are names that the header may hold. `delimiter` is None unless the cells are all text, and the
-    `columns` of JSON are the keys in the sample.
+    `columns` of JSON are the keys in the sample. `mapping` is the one given, with `rows` and `decimal` as found.
     """
 
-    def __init__(self, path: str, limits: Limits, encoding: str | None = None, expected: Collection[str] = ()) -> None:
-        self.source = Source(path)
+    def __init__(
+        self,
+        path: str,
+        limits: Limits,
+        encoding: str | None = None,
+        expected: Collection[str] = (),
+        mapping: FieldMapping | None = None,
+    ) -> None:
+        self.source, self.mapping = Source(path), mapping or FieldMapping()
         self.columns: list[str] = []
         self.delimiter: str | None = None
         self.header_line: int | None = None
-        self.has_header = True
+        self.has_header, self.is_workbook = True, False
         self._decode = ObjectDecoder(limits).decode
         try:
             self._rest = self._open(limits, encoding, expected)
@@ -65,7 +73,7 @@ class Table:
         self.close()
 
     def close(self) -> None:
-        self.source.close()
+        self.source.opened.close()
 
     def entries(self) -> Iterator[Entry]:
         """Yield every row as it was found, broken ones too."""
@@ -107,20 +115,31 @@ class Table:
                     yield line, self._decode(entry)
 
     def _open(self, limits: Limits, encoding: str | None, expected: Collection[str]) -> Iterator[Entry]:
-        magic = self.source.head(4)
+        source, layout, magic = self.source, self.mapping, self.source.head(4)
         if magic in _NOT_TABLES:
-            raise self.source.error(_NOT_TABLES[magic])
-        if magic == b"PAR1" and not self.source.head(5)[4:].isalnum():
-            self.columns, rows = read_parquet(self.source)
+            raise source.error(_NOT_TABLES[magic])
+        if magic == b"PAR1" and not source.head(5)[4:].isalnum():
+            self.columns, rows = read_parquet(source)
             return rows
-        if magic.removeprefix(BOM).startswith((b"{", b"[{", b"[\n", b"[\r")):
-            encoding = encoding or "utf-8"  # JSON's own rule.
-        first, lines = _first_filled(self.source.lines(encoding, limits.event_bytes + 3))
-        if not first or _JSON_START.match(first) or re.search(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$", self.source.name):
+        if magic in MAGIC:
+            self.is_workbook, self.mapping = True, layout.model_copy(update={"decimal": layout.decimal or "."})
+            lines = read_sheet(source, limits, layout.sheet, expected, layout.decimal or ".")
+            layout = layout.model_copy(update={"delimiter": ","})
+        else:
+            is_json = magic.removeprefix(BOM).startswith((b"{", b"[{", b"[\n", b"[\r"))
+            lines = source.lines(encoding or ("utf-8" if is_json else None), limits.event_bytes + 3)
+        head = take(dropwhile(lambda each: each[1].isspace(), lines), MIB, 1)
+        if not head or (not self.is_workbook and (_JSON_START.match(head[0][1]) or _JSON_NAME.search(source.name))):
+            self.has_header, lines = False, chain(head, lines)
+            path, lines = (layout.rows, lines) if layout.rows else find_rows(source, lines, limits, expected)
+            self.mapping = layout.model_copy(update={"rows": path})
+            return read_rows(source, lines, limits, path) if path else read_documents(source, lines, limits)
+        head += take(lines, 1000, 10)
+        if style := next((each for each in STYLES if each.begins.search("".join(line for _, line in head))), None):
             self.has_header = False
-            return read_documents(self.source, lines, limits)
-        table = Delimited(self.source, lines, limits, expected)
-        self.columns, self.delimiter, self.header_line = table.columns, table.delimiter, table.header_line
+            return read_tagged(source, chain(head, lines), limits, style)
+        table = Delimited(source, chain(head, lines), limits, expected, layout)
+        self.columns, self.delimiter, self.header_line = table.columns, table.delimiter, table.header_line or None
         return iter(table)
 
     def _take_sample(self) -> list[Entry]:
@@ -135,11 +154,3 @@ class Table:
             if len(sample) == most or size > MIB // 2:
                 break
         return sample
-
-
-def _first_filled(lines: Lines) -> tuple[str, Lines]:
-    """Return the first line that is not blank, and the lines from that one on."""
-    for number, line in lines:
-        if not line.isspace():
-            return line, chain([(number, line)], lines)
-    return "", lines

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from tailrace.formats.mapping import is_initials
 from tailrace.kinds.experts.events import Event, Published, Withdrawn
+from tailrace.kinds.experts.exports import EXPORTS
 from tailrace.kinds.experts.reviewing import Reviewing
 from tailrace.kinds.experts.scene import SCENE
 from tailrace.sdk.guide import Guide, commonest
@@ -20,12 +22,19 @@ class ExpertsGuide(Guide):
     console = Path(__file__).with_name("console")
     findings: ClassVar = {"areas": {"depth": 1, "n": 24, "top": 3}}
     assigning = Reviewing()
+    known_files = EXPORTS
 
     def doubts(self, settings: Any, events: Sequence[Event], times: Sequence[int]) -> list[str]:
-        authors = (author for event in events if isinstance(event, Published) for author in event.authors)
-        if len(joined := [author for author in authors if _AND.search(author)]) <= len(events) // 10:
-            return []
-        return [f'Authors such as {joined[0]!r} look like two people. `split` takes one separator, such as " and ".']
+        authors = [author for event in events if isinstance(event, Published) for author in event.authors]
+        doubts = {
+            "two people": [author for author in authors if _AND.search(author)],
+            "initials without their surname": [author for author in authors if "." in author and is_initials(author)],
+        }
+        return [
+            f"Authors such as {found[0]!r} look like {what}. Set `split: {{authors: names}}`."
+            for what, found in doubts.items()
+            if len(found) > len(events) // 10
+        ]
 
     def examples(self, events: Sequence[Event]) -> Mapping[str, Sequence[str]]:
         withdrawn = {event.id for event in events if isinstance(event, Withdrawn)}

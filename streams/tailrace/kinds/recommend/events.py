@@ -55,10 +55,17 @@ class Promotion(msgspec.Struct, array_like=True, tag=5, gc=False):
 
 Event = Interaction | Listing | Removal | Erasure | Impression | Promotion
 
-_ITEM_NAMES = ("item_id", "sku", "product", "product_id", "stock_code", "article_id", "movie_id", "track_id")
+_USER_NAMES = (
+    *("user_id", "customer", "customer_id", "visitor_id", "anonymous_id", "session_id"),
+    *("uid", "reviewer_id", "member_id"),
+)
+_ITEM_NAMES = (
+    *("item_id", "sku", "product", "product_id", "stock_code", "article_id", "movie_id", "track_id"),
+    *("iid", "asin", "isbn", "book_id", "song_id", "artist_id", "video_id", "business_id"),
+)
 INTERACTION_SCHEMA = Schema(
     {
-        "user": FieldSpec("id", "Who acted", True, ("user_id", "customer", "customer_id", "visitor_id", "session_id")),
+        "user": FieldSpec("id", "Who acted", True, _USER_NAMES),
         "item": FieldSpec("id", "What they acted on. An impression may list `items` instead", True, _ITEM_NAMES),
         "action": FieldSpec("text", "What they did, as named in `weights`", False, ("event", "event_type", "type")),
         "list_id": FieldSpec("id", "The list that was shown, or that the item was chosen from"),

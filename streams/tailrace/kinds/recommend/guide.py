@@ -5,9 +5,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tailrace.formats.files.proposal import Proposal, propose_mapping
+from tailrace.formats.files.proposal import Proposal
 from tailrace.formats.files.tables import Table
 from tailrace.kinds.recommend.events import Erasure, Event, Interaction
+from tailrace.kinds.recommend.exports import EXPORTS
 from tailrace.kinds.recommend.proposal import propose_repeats
 from tailrace.kinds.recommend.routes import ExportParams
 from tailrace.kinds.recommend.scene import SCENE
@@ -24,9 +25,10 @@ class RecommendGuide(Guide):
     console = Path(__file__).with_name("console")
     findings: ClassVar = {"tuning": {}}
     exports = "lists"
+    known_files = EXPORTS
 
     def propose(self, table: Table, target: str | None, schema_for: SchemaFor) -> Proposal:
-        proposal = propose_mapping(table, schema_for({}))
+        proposal = super().propose(table, target, schema_for)
         propose_repeats(table, proposal)
         return proposal
 

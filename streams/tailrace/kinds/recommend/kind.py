@@ -1,6 +1,7 @@
 """The stateless half of `recommend`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, Schema, to_id
@@ -50,7 +51,8 @@ class RecommendKind(Kind[RecommendSettings, Event]):
     guide = RecommendGuide()
 
     def schemas(self) -> Mapping[str, Schema]:
-        return {EVENTS: INTERACTION_SCHEMA, CATALOG: LISTING_SCHEMA}
+        shown = "action", tuple(self.settings.experiment.impressions)
+        return {EVENTS: replace(INTERACTION_SCHEMA, spread="item", spread_unless=shown), CATALOG: LISTING_SCHEMA}
 
     def side_inputs(self) -> Mapping[str, Input]:
         return {} if self.settings.catalog is None else {CATALOG: self.settings.catalog}

@@ -41,6 +41,7 @@ def _events(table: Table, proposal: Proposal) -> Iterator[list[str]]:
     with suppress(BadFile):
         for _, row in table.sample if table.source.size is None else islice(table.objects(), _ROWS):
             values = ([look_up(row, path) for path in each] for each in choices)
-            event = [next((str(value) for value in each if value not in (None, "")), "") for each in values]
-            if event[0] and event[1]:
-                yield event
+            user, items, action, time = (next((v for v in each if v not in (None, "", [])), "") for each in values)
+            for item in items if isinstance(items, list) else [items]:
+                if user != "" and item != "":
+                    yield [str(user), str(item), str(action), str(time)]

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from tailrace.core.errors import SettingsError
 from tailrace.core.inputs import REGISTRY_FORMATS, FieldMapping, Input
+from tailrace.core.layout import Layout
 from tailrace.core.settings import refuse_unknown_keys, suggest
 from tailrace.kinds import blaming_kind, kind_names, load_kind
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
@@ -63,7 +64,9 @@ def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings, fold
         raise SettingsError(f"{where}: {error}") from None
 
     def part(model: type[_Section]) -> _Section:
-        given = {key: section[key] for key in _keys(model) if key in section}
+        # A kind that has a setting called `rows` or the like keeps it.
+        taken = set(_keys(kind.settings_type)) & {*_keys(Layout), "each"} if model in (Input, FieldMapping) else ()
+        given = {key: section[key] for key in _keys(model) if key in section and key not in taken}
         return _validate(model, given, where, {"folder": folder, "limits": node.limits})
 
     common = part(CommonSettings)

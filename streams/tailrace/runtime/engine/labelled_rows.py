@@ -11,6 +11,7 @@ from tailrace.core.errors import InvalidEvent, SettingsError
 from tailrace.core.fields import Fields, to_id
 from tailrace.core.inputs import FieldMapping
 from tailrace.core.joins import Join
+from tailrace.core.layout import Layout
 from tailrace.core.limits import Limits
 from tailrace.core.settings import suggest
 from tailrace.formats.files.events import Row
@@ -125,7 +126,9 @@ class LabelledRows(LabelTimesFile):
             return mapping
         sources = sources_of(pipeline.file_mapping)
         fields = {name: [name, *sources[name]] for name in pipeline.schemas[LABELS].fields if name in sources}
-        return pipeline.file_mapping.model_copy(update={"fields": nested | fields, "where": {}})
+        return pipeline.file_mapping.model_copy(
+            update={"fields": nested | fields, "where": {}, "each": None, **Layout().model_dump()}
+        )
 
     def _load(self, labels: LabelTimesFile, stack: ExitStack) -> None:
         self._require_column(labels)
