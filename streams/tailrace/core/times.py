@@ -32,12 +32,14 @@ _UNITS = {
 }
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
-# dateutil would read GMT+1 as POSIX does, an hour behind, and knows no zone in brackets.
+_ORNAMENTS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|(?<=\d)(?:st|nd|rd|th)")
 _CLOCK = re.compile(
     r"(?:t|,? +(?:at +)?|:)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? *([ap]\.?m\.?)? *(?:z|utc|gmt)? *"
-    r"([-+][01]?\d(?::?[0-5]\d)?)?(?: *(?:utc|\[[\w/+-]+\]|\([a-z ]+\)))?( \d{4})?$"
+    r"(?:([-+][01]?\d):?([0-5]\d)?)?(?: *(?:utc|\[[\w/+-]+\]|\([a-z ]+\)))?( \d{4})?$"
 )
-_YEAR_LAST = re.compile(r"(?<![\d:/.-])(\d\d?)([-/. ]) ?(\d\d?|[a-z]{3})\2 ?(\d{4}|\d\d)(?![\d:])")
+_DATE = re.compile(r"(?!\d+[., ]+\d+$)((\d\d?(?!\d)|\d{4}(?!\d)|[a-z]{3,9})([-/., ]+(?!$))?){2,3}\.?")
+"""What dateutil is asked to read, since it finds a date in nearly anything."""
+_YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?|[a-z]{3})\2 ?(\d{4}|\d\d)")
 
 
 class AmbiguousTime(InvalidEvent):
@@ -105,13 +107,13 @@ def _format_minute(minutes: int) -> str:
     return (_NAIVE_EPOCH + timedelta(0, minutes * 60)).isoformat()[:17]
 
 
-def date_order(text: str) -> DateOrder | None:
+def date_order(text: object) -> DateOrder | None:
     """Say which comes first, if this date shows it.
 
     >>> date_order("25/03/2024"), date_order("3/25/2024 10:00"), date_order("03/04/2024")
     ('day', 'month', None)
     """
-    match = re.match(r"\s*(\d\d?)([-/])(\d\d?)\2\d{4}(?!\d)", text)
+    match = re.match(r"\s*(\d\d?)([-/])(\d\d?)\2\d{4}(?!\d)", str(text)[:_LONGEST])
     first, second = (int(match[1]), int(match[3])) if match else (0, 0)
     return "day" if second <= 12 < first <= 31 else "month" if first <= 12 < second <= 31 else None
 
@@ -192,33 +194,43 @@ def _from_pattern(text: str, pattern: str) -> int:
 
 
 def _from_spelling(text: str, order: DateOrder | None) -> int:
-    """dateutil is slow, so it reads the day and the hour apart, each of which many times share."""
+    """dateutil is slow, and takes GMT+1 for an hour behind, so it reads the day and the hour, which times share."""
     if not (clock := _CLOCK.search(text)):
         return _day(text, order, "")
-    hour, minute, second, fraction, half, offset, year = clock.groups("")
+    hour, minute, second, fraction, half, ahead, minutes_ahead, year = clock.groups("")
     pattern = f" %{'I' if half else 'H'}:%M{':%S' if second else ''}{' %p' if half else ''}"
-    start = _day(text[: clock.start()] + year, order, pattern) + _day(f"1 jan 1970 {hour}:00{half} {offset}", None, "")
+    start = _day(text[: clock.start()] + year, order, pattern) + _hour(hour, half, ahead, minutes_ahead)
     return start + int(minute) * 60_000 + int(second or 0) * 1000 + int(fraction.ljust(3, "0")[:3])
+
+
+@lru_cache(maxsize=1024)
+def _hour(hour: str, half: str, ahead: str, minutes: str) -> int:
+    from dateutil.parser import parse
+
+    return _from_datetime(parse(f"{hour}:00{half} {ahead or '+0'}:{minutes or '00'}", default=_NAIVE_EPOCH))
 
 
 @lru_cache(maxsize=1 << 15)
 def _day(text: str, order: DateOrder | None, clock_pattern: str) -> int:
     from dateutil.parser import parse
 
-    if match := _YEAR_LAST.search(text):
+    if not _DATE.fullmatch(text := _ORNAMENTS.sub("", text)):
+        raise ValueError
+    if match := _YEAR_LAST.fullmatch(text):
         first, mark, second, year = match.groups()
         if len(year) == 2:
             patterns = ("%d %m %y", "%m %d %y") if second.isdigit() else ("%d %b %y", "%y %b %d")
             raise _either("does not show which part is the year", patterns, mark, clock_pattern)
         # Nobody puts the month first with dots.
-        order = "day" if mark == "." or second.isalpha() else order or date_order(match[0])
+        order = "day" if mark == "." or second.isalpha() else order or date_order(text)
         if order is None and int(first) != int(second) and 1 <= int(first) <= 12 and 1 <= int(second) <= 12:
             raise _either("could have the day or the month first", ("%d %m %Y", "%m %d %Y"), mark, clock_pattern)
     # dateutil takes from `default` whatever is not written, and swaps a day and a month that do not fit.
-    moment, other = (parse(text, dayfirst=bool(match) and order == "day", default=datetime(n, n, 1)) for n in (1, 5))
-    leading = match or re.fullmatch(r"\d{4}[-/.](\d\d?)[-/.]\d\d?", text)
-    swapped = leading and int(leading[1]) != (moment.day if match and order == "day" else moment.month)
-    if moment != other or swapped or f"{moment.year:04d}" not in text or not re.search("[-/a-z]|\\..*\\.", text):
+    day_first = bool(match) and order == "day"
+    moment, other = (parse(text, dayfirst=day_first, default=datetime(each, each, 1)) for each in (1, 5))
+    leading = match or re.fullmatch(r"\d{4}\W+(\d+)\W+\d+", text)
+    swapped = leading and int(leading[1]) != (moment.day if day_first else moment.month)
+    if moment != other or swapped or f"{moment.year:04d}" not in text:
         raise ValueError
     return _from_datetime(moment)
 

@@ -158,7 +158,7 @@ class Delimited:
         """Two stray quotes make one cell of lines that are each a whole row, and that end as the rows do."""
         texts, tabs = [text for _, text in spanned if not text.isspace()], self.delimiter == "\t"
         endings = {text[len(text.rstrip("\r\n")) :] for text in texts} - {""}
-        whole = len(endings) == 1 and {text.count(self.delimiter) + 1 for text in texts} == {len(self.columns)} != {1}
+        whole = len(endings) == 1 and {text.count(self.delimiter) + 1 for text in texts} == {len(self._header)} != {1}
         if whole and len(texts) > 2 - tabs and len(self._source.warnings) < 20:
             taken = "the quotes are taken for text" if tabs else "they are taken for one cell"
             where = f"{self._source.name}, lines {spanned[0][0]} to {spanned[-1][0]}"

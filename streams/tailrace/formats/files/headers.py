@@ -110,7 +110,10 @@ class Reading:
 
 def best_reading(head: Head, delimiters: list[str], is_expected: Callable[[str], bool], at_top: bool) -> Reading:
     *others, last = (Reading(head, delimiter, is_expected, at_top) for delimiter in delimiters)
-    readings = [*(each for each in others if len(each.header) > 1), last]
+    readings = [
+        each for each in others if len(each.header) > 1 and (each.delimiter != "::" or each.named or not each.index)
+    ]
+    readings.append(last)
     return max((each for each in readings if not any(other.has_as_row(each) for other in readings)), key=Reading.score)
 
 

@@ -19,7 +19,8 @@ _DEEPEST = 4
 def find_rows(source: Source, lines: Lines, limits: Limits, expected: Collection[str]) -> tuple[str | None, Lines]:
     """Say where the rows are, if the file is one object that only wraps them, and give the lines back.
 
-    It does if the objects in one of its lists have more of the `expected` names than it has, or if it has none.
+    It does if the objects in one of its lists have more of the `expected` names than it has. With no such name,
+    the list must have at least as many objects as the document has keys.
     """
     head = list(islice(lines, 1))
     if not head or not head[0][1].lstrip().startswith("{"):
@@ -32,8 +33,9 @@ def find_rows(source: Source, lines: Lines, limits: Limits, expected: Collection
     with suppress(ValueError):
         document = from_json(text, allow_partial=True)
         own = len(names.intersection(map(fold, document)))
-        scores = {path: len(names.intersection(map(fold, row))) for path, row in _first_rows(document, _DEEPEST)}
-        scores = {path: score for path, score in scores.items() if score > own or not own}
+        for path, rows in _lists(document, _DEEPEST):
+            score = len(names.intersection(map(fold, rows[0])))
+            scores |= {path: score} if score > own or (not own and len(rows) >= max(2, len(document))) else {}
     if scores:
         with suppress(ValueError, RecursionError):  # The document goes on past the text.
             rest = text[scan(text)[1] :]
@@ -47,12 +49,12 @@ def find_rows(source: Source, lines: Lines, limits: Limits, expected: Collection
     return next(iter(best), None), chain(head, lines)
 
 
-def _first_rows(document: dict[str, Any], depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def _lists(document: dict[str, Any], depth: int) -> Iterator[tuple[str, list[Any]]]:
     for key, value in document.items():
         if type(value) is list and value and type(value[0]) is dict:
-            yield key, value[0]
+            yield key, value
         elif type(value) is dict and depth > 1:
-            yield from ((f"{key}.{path}", row) for path, row in _first_rows(value, depth - 1))
+            yield from ((f"{key}.{path}", rows) for path, rows in _lists(value, depth - 1))
 
 
 def read_rows(source: Source, lines: Lines, limits: Limits, path: str) -> Documents:
