@@ -134,14 +134,19 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
 
 def _validate(events: Events, documents: list[bytes], limits: Limits) -> list[Message]:
     messages: list[Message] = []
-    try:
-        for document in documents:
+    size = 0
+    for number, document in enumerate(documents, 1):
+        try:
             if len(document) <= limits.event_bytes:  # A larger one is refused unread.
                 check_shape(document, limits)
-            messages.append(events.from_json(document))
-    except InvalidEvent as error:
-        which = f"event {len(messages) + 1} of {len(documents)}: " if len(documents) > 1 else ""
-        raise InvalidEvent(None, f"{which}{error}. Nothing was written.") from None
+            messages += (found := events.from_posted(document))
+            if len(found) > 1 and (size := size + sum(len(each.value or b"") for each in found)) > limits.request_bytes:
+                raise InvalidEvent(
+                    None, f"`each` makes more than {limits.request_bytes:,} bytes (limits.request_bytes)"
+                )
+        except InvalidEvent as error:
+            which = f"event {number} of {len(documents)}: " if len(documents) > 1 else ""
+            raise InvalidEvent(None, f"{which}{error}. Nothing was written.") from None
     return messages
 
 

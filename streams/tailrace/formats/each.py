@@ -1,6 +1,6 @@
 """Makes several documents of one, each with one item of a list in the list's place."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -13,17 +13,24 @@ from tailrace.formats.documents import encode
 _GAP = b"\0"  # JSON holds none.
 
 
-def list_on(fields: Fields, path: str) -> tuple[Fields, str] | None:
-    """Find the first list that a path leads to or through, as the object that holds it and its key there."""
+def list_on(
+    fields: Fields, path: str, read: Callable[[str], list[Any] | None] | None = None
+) -> tuple[Fields, str] | None:
+    """Find the first list that a path leads to or through, as the object that holds it and its key there.
+
+    Text at the path's end is replaced by the list that `read` makes of it.
+    """
     step, _, rest = (path, "", "") if path in fields else path.partition(".")
     value = fields.get(step)
+    if read and not rest and type(value) is str and (items := read(value)) is not None:
+        value = fields[step] = items
     if type(value) is list:
         return None if rest.partition(".")[0].isdecimal() else (fields, step)
-    return list_on(value, rest) if type(value) is dict and rest else None
+    return list_on(value, rest, read) if type(value) is dict and rest else None
 
 
 def spread(fields: Fields, path: str, limits: Limits) -> list[bytes]:
-    """Raise `InvalidEvent` for too many documents, or too large. `fields` is spoiled."""
+    """Raise `InvalidEvent` for too many documents, or too large."""
     documents, size = list[bytes](), 0
     for document in _documents(fields, path):
         documents.append(document)
@@ -45,11 +52,11 @@ def _documents(fields: Fields, path: str) -> Iterator[bytes]:
         return
     holder, key = place
     items: list[Any] = holder[key]
-    holder[key] = msgspec.Raw(_GAP)
-    before, after = encode(fields).split(_GAP)
-    for item in items:
-        holder[key] = item
-        if list_on(fields, path) is None:
-            yield before + encode(item) + after
-        else:
-            yield from _documents(fields, path)
+    try:
+        holder[key] = msgspec.Raw(_GAP)
+        before, after = encode(fields).split(_GAP)
+        for item in items:
+            holder[key] = item
+            yield from _documents(fields, path) if list_on(fields, path) else [before + encode(item) + after]
+    finally:
+        holder[key] = items

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -35,6 +37,9 @@ class Several(InvalidEvent):
         super().__init__(path, "is a list of several events, but only one can be taken here")
         self.parts = parts
 
+    def events(self) -> list[Parsed]:
+        return [part for _, part in self.parts if isinstance(part, Parsed)]
+
 
 def outcome(read: Callable[[Any], _Result], given: Any) -> _Result | InvalidEvent:
     try:
@@ -61,6 +66,20 @@ def separator_of(mapping: FieldMapping, field: str) -> str | None:
     return mapping.split.get(field) if isinstance(mapping.split, dict) else mapping.split
 
 
+def each_separator(mapping: FieldMapping) -> str | None:
+    """By field, `split` may name the list of `each`, or a field that is mapped to it."""
+    names = [mapping.each or "", *(name for name, paths in sources_of(mapping).items() if mapping.each in paths)]
+    return next((mark for name in names if (mark := separator_of(mapping, name)) is not None), None)
+
+
+def as_list(text: str, separator: str | None) -> list[Any] | None:
+    """Read a list that was written as text, as a database's JSON column is."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        if type(value := msgspec.json.decode(text)) in (list, dict):
+            return value if type(value) is list else [value]
+    return split_text(text, separator) if separator else None
+
+
 def split_text(text: str, separator: str) -> list[str]:
     """Split a list that was written as one text.
 
@@ -79,7 +98,7 @@ def _names(text: str) -> list[str]:
     first, *rest = _BETWEEN_NAMES.split(text)
     names = [[first]]
     for mark, part in zip(rest[::2], rest[1::2], strict=True):
-        if mark.strip() == "," and is_initials(part):
+        if mark.strip() == "," and is_initials(part) and ("." in part or not is_initials(names[-1][0])):
             names[-1] += mark, part
         else:
             names.append([part])
@@ -174,6 +193,7 @@ class Mapper:
     ) -> None:
         self._read_time, self._limits = read_time, limits or Limits()
         self._each, self._spread, self._spread_unless = mapping.each, schema.spread, schema.spread_unless
+        self._as_list = partial(as_list, separator=each_separator(mapping))
         self._where = [(path, Wanted(wanted)) for path, wanted in mapping.where.items()]
         self._sources = list(sources_of(mapping).items())
         self._required = {name for name, spec in schema.fields.items() if spec.required}
@@ -183,10 +203,10 @@ class Mapper:
         self._splits = [(name, mark) for name in lists if (mark := separator_of(mapping, name)) is not None]
         self._plain = not (self._where or self._sources or self._splits or self._each)
 
-    def apply(self, fields: Fields) -> Parsed | None:
+    def apply(self, fields: Fields, is_part: bool = False) -> Parsed | None:
         """Map `fields`, which is changed in place. None means that `where` leaves it out. It may raise `Several`."""
         if not self._plain:
-            if self._each and list_on(fields, self._each):
+            if self._each and not is_part and list_on(fields, self._each, self._as_list):
                 raise self._several(fields, self._each)
             if self._where and not self.keeps(fields):
                 return None
@@ -205,7 +225,8 @@ class Mapper:
         holder, key = list_on(fields, path) or (fields, path)
         if empty := not holder[key]:
             holder[key] = [None]
-        parts = [(each, outcome(self.apply, msgspec.json.decode(each))) for each in spread(fields, path, self._limits)]
+        read = partial(self.apply, is_part=True)
+        parts = [(each, outcome(read, msgspec.json.decode(each))) for each in spread(fields, path, self._limits)]
         return Several(path, [] if empty and self._lacks_fields(parts[0][1]) else parts)
 
     def _lacks_fields(self, event: Parsed | InvalidEvent | None) -> bool:

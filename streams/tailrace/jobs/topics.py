@@ -20,7 +20,7 @@ from tailrace.jobs.source import Source
 from tailrace.jobs.values import Values
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings, Settings
-from tailrace.runtime.engine.intake import Intake, Step
+from tailrace.runtime.engine.intake import Intake, Parts, Step
 from tailrace.runtime.envelopes import RecordAddress, provenance_of
 from tailrace.runtime.replica.merge import Merge
 from tailrace.runtime.topics import open_broker
@@ -41,13 +41,21 @@ class Event(NamedTuple):
 class _Intake(Intake):
     """Validates as the pipeline does, and keeps the fields that it would turn into an event."""
 
-    def event(self, record: Record, own_topic: str) -> Event | None:
-        count, step = self.read(record, provenance_of(record) if record.topic == own_topic else None)
-        return Event(record, *self._latest, step) if count == "events" and step is not None else None
+    def events(self, record: Record, own_topic: str) -> Iterator[Event]:
+        """With `each`, the valid events come before the first fault is raised."""
+        self._admitted: dict[int, tuple[str, Fields]] = {}
+        readings = self.read_all(record, provenance_of(record) if record.topic == own_topic else None)
+        for count, step in readings:
+            if count == "events" and step is not None:
+                yield Event(record, *self._admitted[id(step)], step)
+        if isinstance(readings, Parts) and readings.faults:
+            raise next(iter(readings.faults.values()))
 
     def admit(self, parsed: Parsed, stream: str, timestamp: int) -> Step[object]:
-        self._latest = stream, dict(parsed.fields)
-        return super().admit(parsed, stream, timestamp)
+        fields = dict(parsed.fields)
+        step = super().admit(parsed, stream, timestamp)
+        self._admitted[id(step)] = stream, fields
+        return step
 
 
 class Window:
@@ -120,7 +128,7 @@ class Window:
         """Yield the valid events of every stream, whatever their times."""
         intake = _Intake(pipeline, self._node)
         records = self.records(ranges, intake.topics_with_headers())
-        return self._valid(records, lambda record: intake.event(record, pipeline.input_topic))
+        return self._valid(records, lambda record: intake.events(record, pipeline.input_topic))
 
     def plain_events(self, topic: str, ranges: Ranges) -> Iterator[Event]:
         """Yield a topic's records under their own names."""
@@ -130,20 +138,18 @@ class Window:
         schema = Schema({"payload": FieldSpec("auto", "")}, "auto")
         reader = RecordReader(source, schema, self._node.limits, self._node.schema_registry)
 
-        def read(record: Record) -> Event | None:
-            if not isinstance(found := reader.read(record), Parsed):
-                return None
-            moment = record.timestamp if found.time is None else found.time
-            return Event(record, EVENTS, found.fields, Step(moment, None, None))
+        def read(record: Record) -> Iterator[Event]:
+            if isinstance(found := reader.read(record), Parsed):
+                moment = record.timestamp if found.time is None else found.time
+                yield Event(record, EVENTS, found.fields, Step(moment, None, None))
 
         return self._valid(self.records(ranges, [topic] if reader.needs_headers else []), read)
 
-    def _valid(self, records: Iterator[Record], read: Callable[[Record], Event | None]) -> Iterator[Event]:
+    def _valid(self, records: Iterator[Record], read: Callable[[Record], Iterator[Event]]) -> Iterator[Event]:
         invalid, first = 0, ""
         for record in records:
             try:
-                if (event := read(record)) is not None:
-                    yield event
+                yield from read(record)
             except InvalidEvent as error:
                 invalid, first = invalid + 1, first or f"{place_of(record)}: {error}"
         if invalid:

@@ -12,6 +12,8 @@ HISTORY_HEADER = "history"
 """Marks an event that is learned without publishing anything."""
 PROVENANCE_HEADER = "tailrace-origin"
 """Holds a `Provenance` as JSON."""
+PARTS_HEADER = "tailrace-parts"
+"""On the dead letter of a record that is several events: a hexadecimal number with a bit set for each that failed."""
 FILE = "(file)"
 """Stands where a topic's name would, for a row of a file. No topic can have this name."""
 
@@ -20,6 +22,13 @@ class RecordAddress(msgspec.Struct, gc=False):
     topic: str
     partition: int
     offset: int
+
+
+class Part(Record, gc=False):
+    """A record, as the source of one of its several events. They are numbered from 0."""
+
+    part: int = 0
+    parts: int = 1
 
 
 class AlertRecord(msgspec.Struct):

@@ -6,15 +6,19 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Self
 
 import msgspec
 
 from tailrace.brokers.base import Broker
 from tailrace.core.errors import Halt, InvalidEvent
+from tailrace.core.fields import Schema
 from tailrace.core.records import Headers, Message, Record
 from tailrace.core.times import format_time, parse_time
+from tailrace.formats.documents import ObjectDecoder
 from tailrace.formats.files.events import Row
+from tailrace.formats.mapping import Mapper, Parsed, Several, look_up, outcome
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.erasures import Erased, erasure_message
@@ -49,6 +53,27 @@ class Events:
             {HISTORY_HEADER: b""} if history else {}
         )
         self._headers: Headers | None = headers or None
+        self._decode, self._schema = ObjectDecoder(node.limits).decode, pipeline.schemas.get(stream, Schema({}))
+        mappings = [pipeline.file_mapping, *pipeline.common.inputs] if stream == EVENTS else []
+        self._spreaders = [
+            (each.each, Mapper(each, self._schema, partial(parse_time, time_format=each.time_format), node.limits))
+            for each in mappings
+            if each.each
+        ]
+
+    def from_posted(self, document: bytes) -> list[Message]:
+        """Do as `from_json`. But where a mapping has `each`, a document that is written for that mapping is mapped."""
+        if not self._spreaders:
+            return [self.from_json(document)]
+        fields = self._decode(document)
+        mapper = next((mapper for each, mapper in self._spreaders if look_up(fields, each) is not None), None)
+        is_own = all(name in fields for name, spec in self._schema.fields.items() if spec.required)
+        other, values = self._schema.spread_unless
+        if (mapper is None and is_own) or fields.get(other) in values:
+            return [self.from_json(document)]
+        found = outcome((mapper or self._spreaders[0][1]).apply, fields)
+        parts = [part for _, part in found.parts] if isinstance(found, Several) else [found]
+        return [message for part in parts if (message := self._from_event(part))]
 
     def from_json(self, document: bytes) -> Message:
         """Raise `InvalidEvent` unless the document is an event in the kind's own names."""
@@ -57,7 +82,9 @@ class Events:
 
     def from_row(self, row: Row) -> Message | None:
         """Raise `InvalidEvent` for a bad row. None is a row that `where` leaves out."""
-        event = row.event
+        return self._from_event(row.event)
+
+    def _from_event(self, event: Parsed | InvalidEvent | None) -> Message | None:
         if event is None:
             return None
         if isinstance(event, InvalidEvent):
@@ -188,8 +215,8 @@ class ErasedLetters:
         if not self._erased.steps or (provenance := provenance_of(record)) is None:
             return False
         with suppress(InvalidEvent):
-            step = self._intake.read(record, provenance)[1]
-            return step is not None and self._erased.covers(provenance.timestamp or 0, step)
+            steps = (step for _, step in self._intake.read_all(record, provenance) if step is not None)
+            return any(self._erased.covers(provenance.timestamp or 0, step) for step in steps)
         return False
 
 

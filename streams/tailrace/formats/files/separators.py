@@ -22,5 +22,8 @@ def separator_for(texts: list[str], with_commas: bool = False, people: bool = Fa
         several = (text for text in texts if len(split_text(text, NAMES)) > 1)
         if joined or any(is_initials(part) for text in several for part in text.split(",")[1:]):
             return NAMES
+        ends = [part.rpartition(" ")[2] for text in texts if "," in text for part in text.split(",")]
+        if ends and all("." in end and is_initials(end) for end in ends):
+            return ","
     commas = {text.count(",") for text in texts}
     return ";" if with_commas or (len(commas) == 1 and commas <= {0, 1}) else ","

@@ -1,10 +1,7 @@
 """`each` for rows of cells, where the list is written in one cell."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
-
-import msgspec
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.inputs import FieldMapping
@@ -12,7 +9,7 @@ from tailrace.core.limits import Limits
 from tailrace.formats.documents import encode
 from tailrace.formats.each import check_spread
 from tailrace.formats.files.cells import MISSING, written_list
-from tailrace.formats.mapping import look_up, paths_of, separator_of, sources_of, split_text
+from tailrace.formats.mapping import as_list, each_separator, look_up, paths_of
 
 
 class SpreadCells:
@@ -26,8 +23,7 @@ class SpreadCells:
             path for path in dict.fromkeys(paths_of(mapping)) if path.startswith(f"{each}.") and path not in columns
         ]
         self.columns, self._inner = [*columns, *inner], [path.removeprefix(f"{each}.") for path in inner]
-        names = [each, *(name for name, paths in sources_of(mapping).items() if each in paths)]
-        self._separator = next((mark for name in names if (mark := separator_of(mapping, name)) is not None), None)
+        self._separator = each_separator(mapping)
 
     def rows(self, cells: list[str]) -> list[list[str]]:
         """Raise `InvalidEvent`. An empty list gives no rows."""
@@ -41,16 +37,13 @@ class SpreadCells:
     def _items(self, text: str) -> list[Any]:
         if text in MISSING:
             return [text]
-        with suppress(msgspec.DecodeError, RecursionError):
-            if type(value := msgspec.json.decode(text)) in (list, dict):
-                return value if type(value) is list else [value]
-        if (written := written_list(text)) is not None:
-            return written
+        if (items := written_list(text)) is not None or (items := as_list(text, self._separator)) is not None:
+            return items
         if self._separator is None and (mark := next((mark for mark in ";|," if mark in text), None)):
             raise InvalidEvent(
                 self._each, f'{text!r:.60} may be a list; set `split` to "{mark}", or to "" if it is one item'
             )
-        return split_text(text, self._separator or "")
+        return [text]
 
 
 def _cell(value: Any) -> str:

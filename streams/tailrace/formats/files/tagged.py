@@ -8,7 +8,7 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.limits import Limits
 from tailrace.formats.documents import encode, too_large
 from tailrace.formats.files.json_files import Documents
-from tailrace.formats.files.sources import Broken, Lines, Source, skip_rest_of_line
+from tailrace.formats.files.sources import Broken, Lines, Source
 from tailrace.formats.mapping import split_text
 
 
@@ -48,16 +48,16 @@ def read_tagged(source: Source, lines: Lines, limits: Limits, style: Style) -> D
     record: dict[str, list[str]] | None = None
     start, size, tag = 0, 0, ""
     for number, line in lines:
+        if len(line) > limits.event_bytes:
+            raise source.error(f"a line is longer than {limits.event_bytes:,} bytes (limits.event_bytes)", number)
         match = style.line.fullmatch(line.rstrip().lstrip("\ufeff"))
         if match and match[1] == style.opening:
             yield from _unended(start, record)
             record, start, size = {}, number, 0
         if record is None:
-            if len(line) > limits.event_bytes:
-                raise source.error(str(too_large(limits)), number)
-        elif (size := size + len(line)) > limits.event_bytes:
+            continue
+        if (size := size + len(line)) > limits.event_bytes:
             yield start, Broken(too_large(limits), encode(record)[: limits.event_bytes])
-            skip_rest_of_line(line, lines)
             record = None
         elif match and match[1] == "ER":
             yield start, encode({tag: _value(tag, texts, style) for tag, texts in record.items()})

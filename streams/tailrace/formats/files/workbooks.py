@@ -5,6 +5,7 @@ far corner. So it runs in a process of its own, under a cap.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -52,7 +53,7 @@ def read_sheet(source: Source, limits: Limits, sheet: str | None, expected: Coll
         if reader.wait():
             errors.seek(0)
             said = errors.read(1 << 16).decode(errors="replace").strip()
-            if "memory" in said.lower() or "capacity overflow" in said:
+            if re.search("(?i)memory|capacity overflow|cell limit", said):
                 advice = "delete the empty rows and columns around the table, or save it as CSV"
                 raise source.error(
                     f"the sheet needs more than {memory:,} bytes (4 times limits.workbook_bytes); {advice}"

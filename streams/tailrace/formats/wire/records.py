@@ -1,8 +1,8 @@
 """Reads the records of a topic: events, changes to rows, and deletes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any
 from zlib import adler32, crc32
 
@@ -13,7 +13,8 @@ from tailrace.core.inputs import Input, SchemaRegistry
 from tailrace.core.limits import Limits
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import parse_time
-from tailrace.formats.mapping import TIME, Mapper, Parsed, look_up, paths_of, sources_of
+from tailrace.formats.mapping import TIME, Mapper, Parsed, Several, look_up, paths_of, sources_of
+from tailrace.formats.wire.baskets import keep_new
 from tailrace.formats.wire.bodies import read_body
 from tailrace.formats.wire.decoding import PAYLOAD, Decoder, text_of
 from tailrace.formats.wire.deletes import CHANGE, DELETED, HEADER, KEY, Deletes, Tombstone
@@ -57,7 +58,7 @@ class RecordReader:
         self._decode = self._decoder.value
         self._deletes = Deletes(source, schema)
         read_time = partial(parse_time, time_format=source.time_format) if source.time_format else parse_time
-        self._mapper = Mapper(source, schema, read_time)
+        self._mapper = Mapper(source, schema, read_time, limits)
         self._extras = {path.partition(".")[0] for path in paths_of(source)} & {KEY, HEADER, CHANGE}
         self._changes = source.format == "debezium"
         self._where = list(source.where)
@@ -69,7 +70,7 @@ class RecordReader:
         self._last_delete: tuple[Any, bytes] | None = None
         self._tracks_rows = compares and self._changes and schema.identity is None
         self.needs_headers = HEADER in self._extras or self._decoder.needs_headers
-        self.reads_batches = source.format == "json" and not self._extras and not source.where
+        self.reads_batches = source.format == "json" and not self._extras and not (source.where or source.each)
 
     def read_batch(self, records: Sequence[Record]) -> list[Parsed | None]:
         """Read records together, if it `reads_batches`. None is a record that is no event, and `read` says why."""
@@ -89,7 +90,7 @@ class RecordReader:
         return self._map_partial(fields, None, record, None) if may_hold_placeholder(document) else self._map(fields)
 
     def read(self, record: Record) -> Parsed | Tombstone | None:
-        """Return None for a record that is left out. Raise `InvalidEvent`, or `Unavailable` to be tried again."""
+        """Return None for a record that is left out. Raise `InvalidEvent`, `Several`, or `Unavailable` to try again."""
         if record.value is None:
             return self._tombstone(record)
         fields, document = self._decode(record, record.value)
@@ -116,20 +117,32 @@ class RecordReader:
             raise InvalidEvent("after", f"expected the row as it is after the change; {cure}")
         former = None if self._last_delete is None else self._former(change)
         before = earlier = None
+        basket: list[Parsed] = []
         if operation == "u" and (before := self._row(change, "before")) is not None:
-            with suppress(InvalidEvent):
+            try:
                 earlier = self._map(dict(before), record, _copied(change) if CHANGE in self._extras else None)
-        if may_hold_placeholder(document):
-            parsed = self._map_partial(row, before, record, change)
-        else:
-            parsed = self._map(row, record, change) if self._extras else self._mapper.apply(row)
+            except InvalidEvent as error:
+                basket = error.events() if isinstance(error, Several) else []
+        number = self._hash(record.key) if self._tracks_rows and record.key else None
+        known_as = number if operation == "u" else former
+        try:
+            if may_hold_placeholder(document):
+                parsed = self._map_partial(row, before, record, change)
+            else:
+                parsed = self._map(row, record, change) if self._extras else self._mapper.apply(row)
+        except Several as several:
+            raise keep_new(several, basket, self._dated, partial(self._part, number, known_as)) from None
         if parsed is None:
             return None if earlier is None else self._deletes.of_moved(earlier.fields)
         if not self._compares:
             return parsed
-        number = self._hash(record.key) if self._tracks_rows and record.key else None
-        known_as = number if operation == "u" else former
         return Change(parsed.fields, parsed.time, number, known_as, earlier, self._dated)
+
+    def _part(self, number: int | None, known_as: int | None, event: Parsed, part: int) -> Parsed:
+        """Each event of a row is remembered as a row of its own."""
+        return Change(
+            event.fields, event.time, number and number ^ part, known_as and known_as ^ part, None, self._dated
+        )
 
     def _former(self, change: Fields) -> int | None:
         """A change of key comes as a delete and an insert with one time. Headers say so too, but are slow to read."""
@@ -191,7 +204,12 @@ class RecordReader:
             fields[HEADER] = _headers(record)
         if CHANGE in self._extras:
             fields[CHANGE] = change
-        parsed = self._mapper.apply(fields)
+        try:
+            parsed = self._mapper.apply(fields)
+        except Several as several:
+            for event, name in product(several.events(), self._extras):
+                event.fields.pop(name, None)
+            raise
         for name in self._extras:
             fields.pop(name, None)
         return parsed

@@ -7,7 +7,7 @@ from tailrace.core.limits import Limits
 from tailrace.core.records import Message, Record
 from tailrace.core.times import format_time
 from tailrace.runtime.config.pipeline import Pipeline
-from tailrace.runtime.envelopes import PROVENANCE_HEADER, DeadLetter, Provenance, RecordAddress
+from tailrace.runtime.envelopes import PARTS_HEADER, PROVENANCE_HEADER, DeadLetter, Part, Provenance, RecordAddress
 
 LONGEST_REASON = 1000
 _KEPT_OF_OVERSIZED = 16 << 10
@@ -48,6 +48,24 @@ class DeadLetters:
             shard=shard,
         )
         return Message(self._pipeline.dead_letters_topic, _encode(letter), pipeline.encode(), None, 0)
+
+
+class FailedParts(msgspec.Struct):
+    """The events of one record that have failed so far, as bits. They share a dead letter, with the first's reason."""
+
+    first: Part
+    provenance: Provenance | None
+    error: InvalidEvent
+    shard: int | None
+    bits: int = 0
+
+    def message(self, letters: DeadLetters) -> Message:
+        record, count = self.first, self.bits.bit_count()
+        if count < record.parts:
+            record = msgspec.structs.replace(record, headers=(record.headers or {}) | {PARTS_HEADER: b"%x" % self.bits})
+        others = f", and {count - 1:,} more" if count > 1 else ""
+        reason = f"{self.error.reason[:800]} (event {record.part + 1:,} of the record's {record.parts:,}{others})"
+        return letters.message(record, self.provenance, InvalidEvent(self.error.field, reason), self.shard)
 
 
 def written_at(record: Record, provenance: Provenance | None) -> int:

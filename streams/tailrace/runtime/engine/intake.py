@@ -19,11 +19,11 @@ from tailrace.core.records import Record
 from tailrace.core.settings import suggest
 from tailrace.core.times import format_time
 from tailrace.formats.files.events import read_original
-from tailrace.formats.mapping import TIME
+from tailrace.formats.mapping import TIME, Several
 from tailrace.formats.wire.records import Change, Parsed, RecordReader, Tombstone
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, STREAM_HEADER, Provenance
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, PARTS_HEADER, STREAM_HEADER, Provenance
 from tailrace.sdk.kind import COMMANDS, EVENTS
 from tailrace.sdk.model import EventT
 
@@ -51,6 +51,13 @@ Count = Literal["events", "commands", "tombstones", "filtered", "rejected", "lat
 Reading = tuple[Count | None, Step[object] | None]
 """The count is None for a step that only goes with the next."""
 _pack = msgspec.msgpack.Encoder().encode
+
+
+class Parts(list[Reading]):
+    """A reading for each event of a record that is several. `faults` say why some are rejected."""
+
+    def __init__(self) -> None:
+        self.faults: dict[int, InvalidEvent] = {}
 
 
 class Intake:
@@ -107,22 +114,30 @@ class Intake:
                 raise InvalidEvent(*provenance.rejected)
             source, timestamp = provenance.source, provenance.timestamp or timestamp
         if source in self._readers:
-            return self._read_input(record, source, timestamp)
+            return self._read_input(record, source, timestamp, provenance)
         stream = self._stream_of(record)
         if source == self._pipeline.input_topic:
             found = self._own[stream].read(record)
         elif source == FILE and stream != COMMANDS:
             mapping, schema = self.file_mapping(stream), self._pipeline.schemas[stream]
-            found = read_original(record.value or b"", mapping, schema, self._limits)
+            try:
+                found = read_original(record.value or b"", mapping, schema, self._limits)
+            except Several as several:
+                return self._parts(several, record, stream, timestamp, provenance) or [("filtered", None)]
         else:
             raise InvalidEvent(None, f"it came from {source}, which is not one of the pipeline's inputs now")
         return [("filtered", None) if found is None else self._reading(found, stream, timestamp)]
 
-    def _read_input(self, record: Record, topic: str, timestamp: int) -> list[Reading]:
+    def _read_input(self, record: Record, topic: str, timestamp: int, provenance: Provenance | None) -> list[Reading]:
         """Of several inputs on one topic, the first to keep a record has it."""
         last: Reading = "filtered", None
         for stream, reader in self._readers[topic]:
-            if (found := reader.read(record)) is None:
+            try:
+                if (found := reader.read(record)) is None:
+                    continue
+            except Several as several:
+                if parts := self._parts(several, record, stream, timestamp, provenance):
+                    return parts
                 continue
             if type(found) is Change:
                 return self._changed(found, stream, timestamp)
@@ -133,6 +148,26 @@ class Intake:
                 return [reading]
             last = reading if last[1] is None else last
         return [last]
+
+    def _parts(
+        self, several: Several, record: Record, stream: str, timestamp: int, provenance: Provenance | None
+    ) -> Parts | None:
+        """Return None if they are all left out. Of a dead letter, only the parts that failed are read again."""
+        wanted, parts = int((record.headers or {}).get(PARTS_HEADER, b"-1"), 16) if provenance else -1, Parts()
+        for index, (_, part) in enumerate(several.parts):
+            try:
+                if part is None or not wanted >> index & 1:
+                    parts.append(("filtered" if wanted < 0 else None, None))
+                elif isinstance(part, InvalidEvent):
+                    raise part
+                elif type(part) is Change:
+                    parts.append(self._changed(part, stream, timestamp)[-1])
+                else:
+                    parts.append(self._reading(part, stream, timestamp))
+            except InvalidEvent as error:
+                parts.faults[index] = error
+                parts.append(("rejected", None))
+        return parts if any(part is not None for _, part in several.parts) else None
 
     def _changed(self, change: Change, stream: str, timestamp: int) -> list[Reading]:
         """Leave out an update that gives the same event as before. One that changes the id withdraws the old one."""

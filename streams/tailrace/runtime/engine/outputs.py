@@ -15,7 +15,7 @@ from tailrace.core.records import Message, Record
 from tailrace.core.times import format_time
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.engine.models import Learned
-from tailrace.runtime.envelopes import AlertRecord, RecordAddress
+from tailrace.runtime.envelopes import AlertRecord, Part, RecordAddress
 from tailrace.runtime.topics import largest_output
 from tailrace.sdk.outputs import Prediction
 
@@ -55,10 +55,10 @@ class OutputEncoder:
         keys: list[bytes | None] = []
         alerts: list[AlertRecord] = []
         for (by, outputs), moment, source in zip(learned, map(format_time, times), sources, strict=False):
-            number = 0
+            number, part = 0, f"{source.part}." if type(source) is Part else ""
             for output in outputs:
                 address = RecordAddress(source.topic, source.partition, source.offset)
-                identity = f"{prefix}{source.topic}:{source.partition}:{source.offset}:{number}"
+                identity = f"{prefix}{source.topic}:{source.partition}:{source.offset}:{part}{number}"
                 number += 1  # noqa: SIM113  `enumerate` costs more than the usual single output does.
                 if isinstance(output, Prediction):
                     fields, key = output.fields, output.key

@@ -12,13 +12,14 @@ from tailrace.core.errors import InvalidEvent, Unavailable
 from tailrace.core.records import Message, Record
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.engine.dead_letters import LONGEST_REASON, DeadLetters, written_at
+from tailrace.runtime.engine.dead_letters import LONGEST_REASON, DeadLetters, FailedParts, written_at
 from tailrace.runtime.engine.erasures import Erased, erasure_message
-from tailrace.runtime.engine.intake import Count, Intake, Row, Step
+from tailrace.runtime.engine.intake import Count, Intake, Parts, Row, Step
 from tailrace.runtime.engine.models import Learned, Models
 from tailrace.runtime.engine.outputs import OutputEncoder, Source
 from tailrace.runtime.envelopes import (
     HISTORY_HEADER,
+    Part,
     Provenance,
     provenance_of,
 )
@@ -26,10 +27,16 @@ from tailrace.sdk.outputs import Alert
 
 RecordKey = tuple[str, int, int]
 """A topic, a partition and an offset."""
+EventKey = RecordKey | tuple[str, int, int, int]
+"""With the number of the part, for a record that is several events."""
 
 UNREADABLE = "unreadable: "
 """Begins the reason for a record on which parsing crashed."""
 _key_of = attrgetter("topic", "partition", "offset")
+
+
+def _event_key(source: Source) -> EventKey:
+    return (source.topic, source.partition, source.offset, source.part) if type(source) is Part else _key_of(source)
 
 
 class Totals(msgspec.Struct):
@@ -50,7 +57,7 @@ class LearnerFailed(Exception):
 
     def __init__(self, source: Source, cause: Exception) -> None:
         super().__init__(f"the learner failed on this event: {type(cause).__name__}: {cause}")
-        self.key: RecordKey = _key_of(source)
+        self.key = _event_key(source)
         self.__cause__ = cause
 
 
@@ -94,7 +101,7 @@ class Processor:
         self.totals = totals
         self.steps: list[Step[Any]] = []
         self.messages: list[Message] = []
-        self.poisoned: dict[RecordKey, str] = {}
+        self.poisoned: dict[EventKey, str] = {}
         self.fatal: dict[RecordKey, str] = {}
         """The records that ended a process. They must be offered without their steps, and are not even read."""
         self.erased = Erased(pipeline)
@@ -107,6 +114,7 @@ class Processor:
         self._letters = DeadLetters(pipeline, node.limits, generation, shard)
         self._encoder = OutputEncoder(pipeline, node.limits, f"{pipeline.name}:{generation}:")
         self._run = _Run()
+        self._failed: FailedParts | None = None
 
     def drain(self) -> tuple[list[Step[Any]], list[Message]]:
         drained = self.steps, self.messages
@@ -126,6 +134,7 @@ class Processor:
             for record, step in zip(records, found, strict=True):
                 self._sort(record, step)
         self._learn_run()
+        self._close_letter()
 
     def enrich_early(self, step: Step[Any] | None) -> None:
         """Do what `learn` would begin with. It touches no model, so queries need not wait for it."""
@@ -166,13 +175,27 @@ class Processor:
         except Exception as error:
             self._learn_run()
             if isinstance(error, Unavailable):
+                self._close_letter()
                 raise Postponed(record, error) from None
             self._reject_unread(record, provenance, error)
+            return
+        if type(readings) is Parts:
+            self._add_parts(record, readings, provenance)
             return
         if self.poisoned and _key_of(record) in self.poisoned:
             del readings[:-1]  # A record that failed a learner is one dead letter.
         for count, each in readings:
             self._add(record, count, each)
+
+    def _add_parts(self, record: Record, parts: Parts, provenance: Provenance | None) -> None:
+        whole = msgspec.structs.astuple(record)
+        for index, (count, step) in enumerate(parts):
+            part = Part(*whole, index, len(parts))  # type: ignore[call-arg]
+            if index in parts.faults:
+                self._learn_run()
+                self._reject_unread(part, provenance, parts.faults[index])
+            elif count is not None:
+                self._add(part, count, step)
 
     def _add(self, record: Record, count: Count | None, step: Step[Any] | None) -> None:
         if step is None:
@@ -260,7 +283,7 @@ class Processor:
         fault: InvalidEvent | LearnerFailed | None = None
         for index, source in enumerate(sources[: len(steps)] if self.poisoned or self.enriches else ()):
             self.models.pulse()
-            if reason := self.poisoned.get(_key_of(source)) or self._enrich(steps[index]):
+            if reason := self.poisoned.get(_event_key(source)) or self._enrich(steps[index]):
                 steps, fault = steps[:index], InvalidEvent(None, reason)
                 break
         try:
@@ -319,7 +342,18 @@ class Processor:
             self._reject(record, provenance, invalid, None if rejected_by_all else self._shard)
 
     def _reject(self, record: Record, provenance: Provenance | None, error: InvalidEvent, shard: int | None) -> None:
-        self.last_rejection = str(error)[:LONGEST_REASON]
-        # Whoever ran `send` or `redrive` has been told of these rows, which must not halt the stream.
-        self.rejected_in_a_row += provenance is None
-        self.messages.append(self._letters.message(record, provenance, error, shard))
+        if self._failed is None or _key_of(self._failed.first) != _key_of(record):
+            self._close_letter()
+            self.last_rejection = str(error)[:LONGEST_REASON]
+            # Whoever ran `send` or `redrive` has been told of these rows, which must not halt the stream.
+            self.rejected_in_a_row += provenance is None
+        if type(record) is Part:
+            failed = self._failed = self._failed or FailedParts(record, provenance, error, shard)
+            failed.bits, failed.shard = failed.bits | 1 << record.part, failed.shard if shard is None else shard
+        else:
+            self.messages.append(self._letters.message(record, provenance, error, shard))
+
+    def _close_letter(self) -> None:
+        if self._failed is not None:
+            self.messages.append(self._failed.message(self._letters))
+            self._failed = None

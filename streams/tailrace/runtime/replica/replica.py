@@ -16,7 +16,7 @@ from tailrace.core.times import format_time
 from tailrace.runtime.config.pipeline import ModelSettings, Pipeline
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.engine.models import Models
-from tailrace.runtime.engine.processor import LearnerFailed, RecordKey, Totals
+from tailrace.runtime.engine.processor import EventKey, LearnerFailed, Totals
 from tailrace.runtime.engine.report import Report
 from tailrace.runtime.envelopes import AlertRecord
 from tailrace.runtime.replica.follower import Follower
@@ -68,7 +68,7 @@ class Replica:
         self._leader: Leader | None = None
         self._problem: str | None = None
         self._halted: Halted | None = None
-        self._poisoned: dict[RecordKey, str] = {}
+        self._poisoned: dict[EventKey, str] = {}
         self._stuck: Stuck | None = None
         self._barred: Barred | None = None
         self._compared: tuple[ModelSettings, bool] | None = None
