@@ -108,6 +108,8 @@ def measure_reading(folder: Path) -> None:
         "JSON Lines": ("\n".join(documents), CLICKS),
         "JSON array": (f"[{','.join(documents)}]", CLICKS),
     }
+    (folder / "file").write_text("user,item,time\n1,2,15 Mar 2024\n")
+    read_file(folder / "file", CLICKS)  # It imports the libraries.
     for name, (text, schema) in files.items():
         (folder / "file").write_text(text)
         print(f"{name:<44}{ROWS / cpu_seconds(partial(read_file, folder / 'file', schema)):>12,.0f} rows/s")

@@ -193,6 +193,7 @@ def _from_pattern(text: str, pattern: str) -> int:
     return _from_datetime(datetime.strptime(text, pattern))
 
 
+@lru_cache(maxsize=1024)
 def _from_spelling(text: str, order: DateOrder | None) -> int:
     """dateutil is slow, and takes GMT+1 for an hour behind, so it reads the day and the hour, which times share."""
     if not (clock := _CLOCK.search(text)):

@@ -59,6 +59,8 @@ class Cells:
         return None if cell in self.no_number else cell
 
     def id(self, cell: str) -> str | None:
+        if cell.isalnum() and cell not in self.missing:
+            return cell
         cell = cell.strip()
         if "+" in cell and _SHORTENED.fullmatch(cell):
             raise InvalidEvent(None, f"a spreadsheet has rounded this id to {cell}; format its column as text")

@@ -76,6 +76,7 @@ class RowReader:
         ]
         required = (name for name, spec in schema.fields.items() if spec.required)
         self._required = [name for name in required if name in mapping.fields or name in wanted]
+        self._columnless = [name for name in self._required if not wanted[name][1]]
 
     def _wanted_columns(self, schema: Schema) -> dict[str, tuple[FieldType, list[int]]]:
         """Give the type and the columns of each field, in the order of the header."""
@@ -161,14 +162,16 @@ class RowReader:
         if self._spread:
             row = self.gathered(row)
         fields: Fields = {}
+        doubtful = self._columnless
         try:
             for name, index, convert in self._plan:
-                value = convert(row[index])
-                if value is not None or name not in fields:
+                if (value := convert(row[index])) is not None:
                     fields[name] = value
+                elif name not in fields:
+                    fields[name], doubtful = None, self._required
         except InvalidEvent as error:
             raise type(error)(name, error.reason) from None
-        for name in self._required:
+        for name in doubtful:
             if fields.get(name) is None:
                 self._mend_missing(name, row, fields)
         time = fields.pop(TIME, None)

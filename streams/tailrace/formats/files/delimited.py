@@ -18,6 +18,7 @@ _DECLARED = re.compile(r'"?sep=([^ "\r\n])"?[,;]*\s*', re.IGNORECASE)
 _AS_TEXT = re.compile(r'="([^"]*)"')
 """The formula with which exports keep a spreadsheet from taking 007 for a number."""
 _TOTALS = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+_TOTALS_INITIALS = frozenset("TtGgSs")
 
 
 def fold(name: str) -> str:
@@ -93,10 +94,11 @@ class Delimited:
                     cells = next(one_line_rows)
                 except (csv.Error, IndexError):  # The reader asked for a second line.
                     cells = self._quoted(number, line)
-                if type(cells) is list and '="' in line:
-                    cells = [formula[1] if (formula := _AS_TEXT.fullmatch(cell)) else cell for cell in cells]
-                if type(cells) is list and not "".join(cells).strip():
-                    continue
+                if type(cells) is list:
+                    if not (cells and cells[0].isalnum()) and not "".join(cells).strip():
+                        continue
+                    if '="' in line:
+                        cells = [formula[1] if (formula := _AS_TEXT.fullmatch(cell)) else cell for cell in cells]
             elif line.strip(blank):
                 cells = line.rstrip("\r\n").split(delimiter)  # What `csv` makes of a line with no quotes, sooner.
             else:
@@ -106,12 +108,10 @@ class Delimited:
             if totals is not None:
                 yield totals
                 totals = None
-            if type(cells) is list and len(cells) != width:
-                cells = self._fit(cells, line)
-            if isinstance(cells, Broken):
+            if type(cells) is not list or (len(cells) != width and type(cells := self._fit(cells, line)) is not list):
                 yield number, cells
                 skip_rest_of_line(line or "\n", lines)
-            elif cells[0][:1] in "TtGgSs" and _TOTALS.fullmatch(cells[0].strip()) and _are_sums(cells[1:]):
+            elif cells[0][:1] in _TOTALS_INITIALS and _are_totals(*cells):
                 totals = number, cells
             else:
                 yield number, cells
@@ -119,9 +119,12 @@ class Delimited:
             self._source.warnings.append(f"{self._source.name}, line {totals[0]}: left out as a row of totals")
 
     def _remaining_lines(self) -> Lines:
-        again, lines = self._again, self._lines
-        while numbered := again.popleft() if again else next(lines, None):
-            yield numbered
+        again = self._again
+        for numbered in chain([None], self._lines):
+            if numbered:
+                yield numbered
+            while again:
+                yield again.popleft()
 
     def _fit(self, cells: list[str], line: str) -> list[str] | Broken:
         width = len(self.columns)
@@ -170,5 +173,6 @@ def _broken(line: str, reason: str) -> Broken:
     return Broken(InvalidEvent(None, reason), line.rstrip("\r\n").encode())
 
 
-def _are_sums(cells: list[str]) -> bool:
-    return any(map(str.strip, cells)) and all(map(NUMERIC.fullmatch, filter(None, map(str.strip, cells))))
+def _are_totals(label: str, *cells: str) -> bool:
+    sums = filter(None, map(str.strip, cells))
+    return bool(_TOTALS.fullmatch(label.strip())) and set(map(bool, map(NUMERIC.fullmatch, sums))) == {True}

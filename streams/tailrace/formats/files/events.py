@@ -123,24 +123,15 @@ class EventFile:
         table = self._table
         self._cells: RowReader | None = None
         self._spread: SpreadCells | None = None
-        self._columns, rows = table.columns, list[tuple[int, list[str]]]()
+        self._columns = table.columns
         try:
             mapping = match_columns(mapping, schema, table.columns)
-            if table.delimiter is not None:
-                rows = [(line, [fields[column] for column in table.columns]) for line, fields in table.sample]
-                if mapping.each:
-                    self._spread = SpreadCells(mapping.each, mapping, table.columns, self._limits)
-                    parts = each_or_none(self._spread.rows, [row for _, row in rows])
-                    rows = [
-                        (line, part) for (line, _), each in zip(rows, parts, strict=True) for part in (each or ())[:5]
-                    ]
-                    self._columns = self._spread.columns
+            rows = [] if table.delimiter is None else self._sample_cells(mapping)
             if table.has_header or len(table.sample) >= _TELLING_SAMPLE:
                 self._check_columns(mapping, schema)
             if table.delimiter is not None:
-                self._cells = RowReader(
-                    mapping, schema, self._columns, [row for _, row in rows], table.delimiter == ";"
-                )
+                cells = [row for _, row in rows]
+                self._cells = RowReader(mapping, schema, self._columns, cells, table.delimiter == ";")
         except InvalidEvent as error:
             raise self._source.error(str(error), table.header_line) from None
         self._time_paths = paths_for(TIME, mapping)
@@ -160,6 +151,16 @@ class EventFile:
             self._read = self._cells.read
             self.warnings += [f"{self._source.name}: {warning}" for warning in self._cells.warnings]
             self._refuse_ambiguous_numbers(self._cells, rows)
+
+    def _sample_cells(self, mapping: FieldMapping) -> list[tuple[int, list[str]]]:
+        """With `each`, the first few items of each row stand for it."""
+        rows = [(line, [fields[column] for column in self._columns]) for line, fields in self._table.sample]
+        if mapping.each is None:
+            return rows
+        self._spread = spread = SpreadCells(mapping.each, mapping, self._columns, self._limits)
+        self._columns = spread.columns
+        found = each_or_none(lambda row: [(row[0], part) for part in spread.rows(row[1])[:5]], rows)
+        return [part for parts in found for part in parts or ()]
 
     def _check_columns(self, mapping: FieldMapping, schema: Schema) -> None:
         columns = self._table.columns
@@ -185,11 +186,8 @@ class EventFile:
                 self._warn(f"gives its events no time; to use its column, set `fields: {{time: {likely}}}`")
 
     def _other_layouts(self) -> str:
-        if self._table.is_workbook:
-            return ". If those are not its columns, set `sheet`, `header_row` or `columns`"
-        if self._table.delimiter is not None:
-            return ". If those are not its columns, set `delimiter`, `header_row` or `columns`"
-        return ""
+        first = "sheet" if self._table.is_workbook else "delimiter"
+        return f". If those are not its columns, set `{first}`, `header_row` or `columns`" * bool(self._table.delimiter)
 
     def _has(self, path: str) -> bool:
         columns = self._columns
@@ -200,7 +198,7 @@ class EventFile:
             values = (look_up(fields, path) for path in self._time_paths)
             present = values if self._cells is None else map(self._cells.cells_of(TIME).time, filter(None, values))
             if (value := next((value for value in present if value is not None and value != ""), None)) is not None:
-                yield line, value
+                yield from ((line, each) for each in (value if type(value) is list else [value]))
 
     def _every_time(self) -> Iterator[Any]:
         if self.size is not None:

@@ -42,9 +42,13 @@ def time_reader(
     if 0 <= median < 10**8 and (median < 10**7 or parse_time(median) == round(median * 1000)):
         # Seconds since the start of a recording, which do not turn into a year at 2024 or a date at 20240315.
         return lambda value: read_time(value, "unix", TIME, None)
-    return lambda value: parse_time(
-        int(value) if type(value) is str and len(value) < 20 and value.isdecimal() else value
-    )
+    return _read_unix
+
+
+def _read_unix(value: Any) -> int:
+    if type(value) is str and len(value) < 20 and value.isdecimal():
+        value = int(value)
+    return value * 1000 if type(value) is int and 10**8 <= value < 10**11 else parse_time(value)
 
 
 def as_number(value: Any) -> float | None:

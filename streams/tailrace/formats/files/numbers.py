@@ -72,8 +72,8 @@ class Numbers:
         try:
             if cell.isdecimal():
                 return int(cell)
-            if self.mark == "." and "_" not in cell and (math.isinf(number := float(cell)) or "." in cell):
-                return number
+            if self.mark == "." and "." in cell and "_" not in cell:
+                return float(cell)
         except ValueError:
             pass
         if cell.strip().lstrip("+-").lower() in ("inf", "infinity"):

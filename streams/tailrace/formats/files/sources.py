@@ -100,9 +100,9 @@ class Source:
 
     def lines(self, encoding: str | None, longest: int) -> Lines:
         """Yield each line with its number. One longer than `longest` comes in pieces, all with that number."""
-        import chardet
-
         if encoding is None:
+            import chardet
+
             found = chardet.detect(self.head(_LOOK_AHEAD), max_bytes=_LOOK_AHEAD, include_encodings=_ENCODINGS)
             if (encoding := found["encoding"]) == "Windows-1252":
                 self.warnings.append(f"{self.name} is not UTF-8, and was read as {encoding}; --encoding overrides this")
@@ -114,7 +114,8 @@ class Source:
                 self.opened.enter_context(text)
                 while line := text.readline(longest):
                     yield number, line
-                    number += line[-1] in "\r\n"
+                    if line[-1] in "\r\n":
+                        number += 1
         except LookupError:
             raise self.error(f"{encoding!r} is no encoding; try utf-8, utf-16 or cp1252") from None
         except UnicodeError as error:

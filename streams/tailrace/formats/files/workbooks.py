@@ -32,6 +32,7 @@ def read_sheet(source: Source, limits: Limits, sheet: str | None, expected: Coll
             raise source.error(_unreadable(error)) from None
     if size > most:
         raise source.error(f"the workbook unpacks to more than {most:,} bytes (limits.workbook_bytes)")
+    file.seek(0)
     memory = max(_MEMORY_FOR_A_BYTE * most, _LEAST_MEMORY)
     # -P keeps this folder, whose `numbers` is not Python's, off the path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_reader.py"))]
