@@ -1,12 +1,13 @@
 """From a file as people have it to a REST answer, with no editing in between."""
 
 import csv
+import json
 import random
 
 import pytest
 import yaml
 
-from tests.support import Project
+from tests.support import Project, wait_for
 
 SCOPUS_COLUMNS = [
     *("Authors", "Author full names", "Author(s) ID", "Title", "Year", "Source title", "Cited by", "DOI", "Abstract"),
@@ -134,3 +135,22 @@ def test_a_file_that_does_not_fit_leaves_no_settings_behind(project):
     result = project.cli("init", "--from", "numbers.csv", "--kind", "words", check=False)
     assert (result.returncode, project.config.exists()) == (1, False)
     assert "no column looks like text" in result.stderr
+
+
+def test_orders_from_a_file_and_a_request_outlive_a_kill(project):
+    def order(user, *skus):
+        return {"customer": user, "lines": [{"sku": sku} for sku in skus]}
+
+    (project.folder / "orders.json").write_text(json.dumps({"orders": [order("ann", "a", "b"), order("bo", "b", "c")]}))
+    project.cli("init", "--from", "orders.json")
+    with project.node() as node:
+        node.wait_ready()
+        project.cli("send", "orders", "orders.json", "--wait")
+        assert node.http.post("/v1/pipelines/orders/events", json=order("cy", "a", "c")).json() == {"accepted": 2}
+        assert node.http.post("/v1/pipelines/orders/events", json=order("cy", "b", None)).status_code == 422
+        node.kill()
+    with project.node() as node:
+        node.wait_ready()
+        wait_for(lambda: node.status("orders")["events"] == 6)
+    published = project.cli("tail", "tailrace.orders.predictions", "--from-start", "--until-end").stdout.splitlines()
+    assert len({json.loads(line)["output_id"] for line in published}) == len(published) == 6
