@@ -25,16 +25,16 @@ class Style:
 
 STYLES = [
     Style(
-        re.compile(r"\A(FN (Clarivate|Thomson|ISI|Web of)|PT [A-Z]\s*[\r\n][A-Z]{2} )"),
-        re.compile(r"([A-Z][A-Z0-9])(?: (.*))?"),
+        re.compile(r"\A(FN\s(Clarivate|Thomson|ISI|Web\sof)|PT[ \xa0][A-Z]\s*[\r\n][A-Z]{2}\s)"),
+        re.compile(r"([A-Z][A-Z0-9])(?:\s(.*))?"),
         "PT",
         ("AU", "AF", "BA", "BE", "BF", "CA", "C1", "CR", "GP"),
         ("DE", "ID", "WC", "SC", "C3"),
     ),
-    # Some publishers write a few lines of their own first.
+    # Some publishers write a few lines of their own first, and text copied from a page has its dashes.
     Style(
-        re.compile(r"(\A|[\r\n])TY  ?- [A-Za-z]+\s*[\r\n][A-Z][A-Z0-9]  ?-"),
-        re.compile(r"([A-Z][A-Z0-9])  ?-(?: (.*))?"),
+        re.compile(r"(\A|[\r\n])TY\s\s?[-\u2013]\s[A-Za-z]+\s*[\r\n][A-Z][A-Z0-9]\s\s?[-\u2013]"),
+        re.compile(r"([A-Z][A-Z0-9])\s\s?[-\u2013](?:\s(.*))?"),
         "TY",
         ("AU", "A1", "A2", "A3", "A4", "ED", "AD"),
         ("KW",),
