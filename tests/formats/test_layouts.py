@@ -166,3 +166,7 @@ def test_an_offset_is_ahead_of_utc_however_it_is_written(text, expected):
 def test_no_part_of_a_date_is_made_up_or_swapped(text):
     with pytest.raises(InvalidEvent):
         parse_time(text)
+
+
+def test_a_short_windows_file_may_end_with_ctrl_z(read):
+    assert read("user,item\r\nZoë,1\r\n\x1a".encode("cp1252"), CLICKS).column("user") == ["Zoë"]

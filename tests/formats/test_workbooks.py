@@ -96,3 +96,13 @@ def test_a_damaged_workbook_says_so(read):
     ):
         with pytest.raises(BadFile, match="workbook that cannot be read"):
             read(content, CLICKS)
+
+
+def test_numbers_stored_as_text_may_have_decimal_commas(read):
+    content = workbook(a=[["id", "y"], [1, "1,5"], [2, "1.234,5"], [3, 1.234]])
+    assert read(content, FEATURES).column("y") == [
+        1.5,
+        1234.5,
+        "y: expected a number with a decimal comma, got '1.2340'",
+    ]
+    assert read(content, FEATURES, decimal=",").column("y") == [1.5, 1234.5, 1.234]

@@ -112,3 +112,8 @@ def test_unique_text_is_no_feature_unless_asked_for(read, warnings):
 def test_bad_input_names_its_cause(read, content, options, message):
     with pytest.raises(TailraceError, match=message):
         read(content, **options).numbers("x")
+
+
+def test_a_job_is_told_where_the_rows_are(read):
+    assert read("1::5\n2::6\n", columns=["x,y"]).numbers("y").tolist() == [5, 6]
+    assert read('{"a": [{"x": 1}], "b": [{"x": 2}]}', rows="b").numbers("x").tolist() == [2]

@@ -11,6 +11,8 @@ from typing import Any
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 _ROWS_WITH_NAMES = 30
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+"""Among numbers stored as text with decimal commas, 1.234 would be read as 1234."""
 
 
 def say(what: int | str, text: str) -> None:
@@ -50,6 +52,7 @@ def written(value: Any, mark: str) -> str:
     if type(value) is float:
         # A spreadsheet keeps 15 digits, so a longer number is written as one that it has rounded.
         text = f"{value:.16E}" if abs(value) >= 1e15 else str(int(value) if value.is_integer() else value)
+        text += "0" if _LIKE_THOUSANDS.fullmatch(text) else ""
         return text if mark == "." or "." not in text else f'"{text.replace(".", mark)}"'
     text = value.value if isinstance(value, CellError) else str(value)
     return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text

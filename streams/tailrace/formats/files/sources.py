@@ -103,7 +103,8 @@ class Source:
         if encoding is None:
             import chardet
 
-            found = chardet.detect(self.head(_LOOK_AHEAD), max_bytes=_LOOK_AHEAD, include_encodings=_ENCODINGS)
+            head = self.head(_LOOK_AHEAD).rstrip(b"\x1a")  # Some Windows programs end a file with Ctrl-Z.
+            found = chardet.detect(head, max_bytes=_LOOK_AHEAD, include_encodings=_ENCODINGS)
             if (encoding := found["encoding"]) == "Windows-1252":
                 self.warnings.append(f"{self.name} is not UTF-8, and was read as {encoding}; --encoding overrides this")
         number = 1

@@ -38,7 +38,7 @@ class Table:
 
     Opening reads a sample from the start; the rest is read once, in constant memory. Both raise `BadFile`.
     `expected` are names that the header may hold. `delimiter` is None unless the cells are all text, and the
-    `columns` of JSON are the keys in the sample. `mapping` is the one given, with `rows` and `decimal` as found.
+    `columns` of JSON are the keys in the sample. `mapping` is the one given, with `rows` as found.
     """
 
     def __init__(
@@ -122,7 +122,7 @@ class Table:
             self.columns, rows = read_parquet(source)
             return rows
         if magic in MAGIC:
-            self.is_workbook, self.mapping = True, layout.model_copy(update={"decimal": layout.decimal or "."})
+            self.is_workbook = True
             lines = read_sheet(source, limits, layout.sheet, expected, layout.decimal or ".")
             layout = layout.model_copy(update={"delimiter": ","})
         else:
