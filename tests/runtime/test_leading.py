@@ -73,14 +73,14 @@ def test_two_replicas_that_both_think_they_lead_publish_each_event_once(rig):
 
 
 def test_a_decoder_that_is_away_is_waited_for_and_makes_no_dead_letter(rig, monkeypatch):
-    read, away = Intake.read, [True]
+    read, away = Intake.read_all, [True]
 
     def flaky(intake, record, provenance=None):
         if away and record.offset == 1:
             raise Unavailable("the registry is down")
         return read(intake, record, provenance)
 
-    monkeypatch.setattr(Intake, "read", flaky)
+    monkeypatch.setattr(Intake, "read_all", flaky)
     monkeypatch.setattr(Intake, "read_batch", lambda _, records: [None] * len(records))  # As for Avro.
     rig.send(1, 2, 4)
     replica = rig.start()

@@ -19,6 +19,6 @@ class Limits(Section):
     request_bytes: int = Field(16 * MIB, ge=1)
     """The size of one HTTP request's body."""
     workbook_bytes: int = Field(128 * MIB, ge=1)
-    """The size of a workbook when unpacked. Reading a sheet may take four times as much memory."""
+    """The size of a workbook when unpacked. Reading a sheet may take up to four times as much memory."""
     future: Seconds = 86_400
     """How far ahead of the clock an event's time may lie."""

@@ -5,7 +5,6 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from tailrace.core.errors import NotFound, TailraceError
-from tailrace.core.settings import suggest
 
 
 class PluginError(TailraceError):
@@ -38,6 +37,8 @@ def unusable(group: str, name: str) -> str:
 def find_plugin(group: str, name: str) -> EntryPoint:
     """A name that two packages claim is refused, since replicas that chose differently would learn differently."""
     if name not in _offers(group):
+        from tailrace.core.settings import suggest  # It imports pydantic, which `--help` does without.
+
         raise NotFound(f"There is no {_noun(group)} {name[:100]!r}; {suggest(name[:100], _offers(group))}")
     entry, *rivals = offers = _offers(group)[name]
     if rivals:

@@ -17,7 +17,6 @@ from tailrace.core.limits import Limits
 from tailrace.formats.files.sources import Lines, Source
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MEMORY_FOR_A_BYTE = 4
 _LEAST_MEMORY = 256 << 20
 
 
@@ -33,7 +32,7 @@ def read_sheet(source: Source, limits: Limits, sheet: str | None, expected: Coll
     if size > most:
         raise source.error(f"the workbook unpacks to more than {most:,} bytes (limits.workbook_bytes)")
     file.seek(0)
-    memory = max(_MEMORY_FOR_A_BYTE * most, _LEAST_MEMORY)
+    memory = max(2 * (most + size), _LEAST_MEMORY)
     # -P keeps this folder, whose `numbers` is not Python's, off the path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_reader.py"))]
     with tempfile.TemporaryFile() as errors:
@@ -57,7 +56,7 @@ def read_sheet(source: Source, limits: Limits, sheet: str | None, expected: Coll
             if re.search("(?i)memory|capacity overflow|cell limit", said):
                 advice = "delete the empty rows and columns around the table, or save it as CSV"
                 raise source.error(
-                    f"the sheet needs more than {memory:,} bytes (4 times limits.workbook_bytes); {advice}"
+                    f"the sheet needs more than {memory:,} bytes of memory (limits.workbook_bytes); {advice}"
                 )
             raise source.error(_unreadable(said.rpartition("\n")[2].rpartition("Error: ")[2]))
 
