@@ -58,7 +58,7 @@ class EventFile:
     ) -> None:
         self._open = partial(Table, path, limits, encoding, [*paths_of(mapping), *schema.fields, TIME], mapping)
         self._table = table = self._open()
-        self._source, self._limits = table.source, limits
+        self._source, self._limits, self._columns = table.source, limits, table.columns
         self._decode = ObjectDecoder(limits).decode
         self.size = table.source.size
         self.warnings = table.source.warnings
@@ -123,7 +123,6 @@ class EventFile:
         table = self._table
         self._cells: RowReader | None = None
         self._spread: SpreadCells | None = None
-        self._columns = table.columns
         try:
             mapping = match_columns(mapping, schema, table.columns)
             rows = [] if table.delimiter is None else self._sample_cells(mapping)
