@@ -57,9 +57,11 @@ def name_after(path: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", Path(path).name.partition(".")[0].lower())[:64].strip("-_")
 
 
-def propose(path: str, kind: str, target: str | None, encoding: str | None, given: FieldMapping) -> Proposal:
+def propose(
+    path: str, kind: str, target: str | None, encoding: str | None, given: FieldMapping | None = None
+) -> Proposal:
     """Guess the settings that are not `given`, and try them. Raise `BadFile` if they cannot read most of the file."""
-    guide = load_kind(kind).guide
+    guide, given = load_kind(kind).guide, given or FieldMapping()
     if given.columns is None and given.header_row is None:
         given = given.model_copy(update={"columns": _known_columns(path, encoding, guide.known_files)})
     expected = [*paths_of(given), *filter(None, [target])]
