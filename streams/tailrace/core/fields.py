@@ -37,6 +37,12 @@ class Schema:
     """Whether `parse` finds `time`, in Unix milliseconds, among the fields of an event that has a time of its own."""
     timeless: bool = False
     """The rows of a file are no events, so their times are not read."""
+    identity: str | None = None
+    """The field whose value `parse_tombstone` takes. Without it, that is the record's key."""
+    spread: str | None = None
+    """A field that may be mapped to a list, which then gives one event for each item, as with `each`."""
+    spread_unless: tuple[str, tuple[str, ...]] = ("", ())
+    """Another field, and those of its values with which that list stays whole."""
 
 
 def to_id(value: object, field: str) -> str:

@@ -10,7 +10,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from tailrace.core.errors import SettingsError
-from tailrace.core.inputs import FieldMapping, Input
+from tailrace.core.inputs import REGISTRY_FORMATS, FieldMapping, Input
+from tailrace.core.layout import Layout
 from tailrace.core.settings import refuse_unknown_keys, suggest
 from tailrace.kinds import blaming_kind, kind_names, load_kind
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
@@ -63,7 +64,9 @@ def _parse_pipeline(name: str, section: dict[str, Any], node: NodeSettings, fold
         raise SettingsError(f"{where}: {error}") from None
 
     def part(model: type[_Section]) -> _Section:
-        given = {key: section[key] for key in _keys(model) if key in section}
+        # A kind that has a setting called `rows` or the like keeps it.
+        taken = set(_keys(kind.settings_type)) & {*_keys(Layout), "each"} if model in (Input, FieldMapping) else ()
+        given = {key: section[key] for key in _keys(model) if key in section and key not in taken}
         return _validate(model, given, where, {"folder": folder, "limits": node.limits})
 
     common = part(CommonSettings)
@@ -90,8 +93,8 @@ def _check_sources(pipeline: Pipeline, node: NodeSettings, where: str) -> None:
     for _, source in pipeline.sources:
         if source.topic.startswith(pipeline.topic("")):
             raise SettingsError(f"{where}: {source.topic} is the pipeline's own topic, and cannot be an input")
-        if source.format == "avro" and node.schema_registry is None:
-            raise SettingsError(f"{where}: `format: avro` needs a `schema_registry` with a `url`")
+        if source.format in REGISTRY_FORMATS and node.schema_registry is None:
+            raise SettingsError(f"{where}: `format: {source.format}` needs a `schema_registry` with a `url`")
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -1,11 +1,13 @@
-"""Decodes, maps and validates records. It holds no state that depends on them."""
+"""Decodes, maps and validates records. It holds nothing that a snapshot needs."""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress, repeat
 from operator import attrgetter, countOf
 from typing import Any, Generic, Literal
+from zlib import crc32
 
 import msgspec
 
@@ -17,27 +19,45 @@ from tailrace.core.records import Record
 from tailrace.core.settings import suggest
 from tailrace.core.times import format_time
 from tailrace.formats.files.events import read_original
-from tailrace.formats.mapping import TIME
-from tailrace.formats.wire.records import Parsed, RecordReader, Tombstone
+from tailrace.formats.mapping import TIME, Several
+from tailrace.formats.wire.records import Change, Parsed, RecordReader, Tombstone
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, STREAM_HEADER, Provenance
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, PARTS_HEADER, STREAM_HEADER, Provenance
 from tailrace.sdk.kind import COMMANDS, EVENTS
 from tailrace.sdk.model import EventT
 
 
-class Step(msgspec.Struct, Generic[EventT], array_like=True, gc=False):
+class Row(msgspec.Struct, array_like=True, gc=False):
+    """Hashes of a table's row: of its key, of its event and, if it is not new, of the key that it had."""
+
+    key: int
+    content: int
+    known_as: int | None
+
+
+class Step(msgspec.Struct, Generic[EventT], array_like=True, omit_defaults=True, gc=False):
     """A validated event, as a model learns it and the journal holds it."""
 
     time: int
     by: str | None
     event: EventT
+    row: Row | None = None
 
 
 Count = Literal["events", "commands", "tombstones", "filtered", "rejected", "late", "predictions"]
 """Each record counts as one of the first five. An event is also `late` if the one before it had a later time."""
 
-Reading = tuple[Count, Step[object] | None]
+Reading = tuple[Count | None, Step[object] | None]
+"""The count is None for a step that only goes with the next."""
+_pack = msgspec.msgpack.Encoder().encode
+
+
+class Parts(list[Reading]):
+    """A reading for each event of a record that is several. `faults` say why some are rejected."""
+
+    def __init__(self) -> None:
+        self.faults: dict[int, InvalidEvent] = {}
 
 
 class Intake:
@@ -46,6 +66,7 @@ class Intake:
         self._kind = pipeline.kind
         self._by = pipeline.common.by
         self._limits = node.limits
+        self._allowed = 0.0
         self._declared = {stream: schema.fields for stream, schema in self._kind.schemas().items()}
         self._with_time = {stream for stream, schema in pipeline.schemas.items() if schema.with_time}
         own = Input(topic=pipeline.input_topic)
@@ -53,7 +74,7 @@ class Intake:
         self._own = {stream: RecordReader(own, schema, node.limits) for stream, schema in schemas.items()}
         self._readers: dict[str, list[tuple[str, RecordReader]]] = defaultdict(list)
         for stream, source in pipeline.sources:
-            reader = RecordReader(source, schemas[stream], node.limits, node.schema_registry)
+            reader = RecordReader(source, schemas[stream], node.limits, node.schema_registry, compares=True)
             self._readers[source.topic].append((stream, reader))
         readers = {pipeline.input_topic: [(EVENTS, self._own[EVENTS])]} | self._readers
         self._batched = {topic: each[0] for topic, each in readers.items() if each[0][1].reads_batches}
@@ -82,26 +103,92 @@ class Intake:
         return steps
 
     def read(self, record: Record, provenance: Provenance | None = None) -> Reading:
-        """Raise `InvalidEvent` for a dead letter. Of several inputs on one topic, the first to keep a record has it."""
+        """Return the last of `read_all`, which is what the record counts as."""
+        return self.read_all(record, provenance)[-1]
+
+    def read_all(self, record: Record, provenance: Provenance | None = None) -> list[Reading]:
+        """Raise `InvalidEvent` for a dead letter."""
         source, timestamp = record.topic, record.timestamp
         if provenance is not None:
             if provenance.rejected is not None:
                 raise InvalidEvent(*provenance.rejected)
             source, timestamp = provenance.source, provenance.timestamp or timestamp
         if source in self._readers:
-            for stream, reader in self._readers[source]:
-                if (found := reader.read(record)) is not None:
-                    return self._reading(found, stream, timestamp)
-            return "filtered", None
+            return self._read_input(record, source, timestamp, provenance)
         stream = self._stream_of(record)
         if source == self._pipeline.input_topic:
             found = self._own[stream].read(record)
         elif source == FILE and stream != COMMANDS:
             mapping, schema = self.file_mapping(stream), self._pipeline.schemas[stream]
-            found = read_original(record.value or b"", mapping, schema, self._limits)
+            try:
+                found = read_original(record.value or b"", mapping, schema, self._limits)
+            except Several as several:
+                return self._parts(several, record, stream, timestamp, provenance) or [("filtered", None)]
         else:
             raise InvalidEvent(None, f"it came from {source}, which is not one of the pipeline's inputs now")
-        return ("filtered", None) if found is None else self._reading(found, stream, timestamp)
+        return [("filtered", None) if found is None else self._reading(found, stream, timestamp)]
+
+    def _read_input(self, record: Record, topic: str, timestamp: int, provenance: Provenance | None) -> list[Reading]:
+        """Of several inputs on one topic, the first to keep a record has it."""
+        last: Reading = "filtered", None
+        for stream, reader in self._readers[topic]:
+            try:
+                if (found := reader.read(record)) is None:
+                    continue
+            except Several as several:
+                if parts := self._parts(several, record, stream, timestamp, provenance):
+                    return parts
+                continue
+            if type(found) is Change:
+                return self._changed(found, stream, timestamp)
+            if isinstance(found, Parsed):
+                return [("events", self.admit(found, stream, timestamp))]
+            reading = self._reading(found, stream, timestamp)
+            if reading[1] is not None and not found.moved:
+                return [reading]
+            last = reading if last[1] is None else last
+        return [last]
+
+    def _parts(
+        self, several: Several, record: Record, stream: str, timestamp: int, provenance: Provenance | None
+    ) -> Parts | None:
+        """Return None if they are all left out. Of a dead letter, only the parts that failed are read again."""
+        wanted, parts = int((record.headers or {}).get(PARTS_HEADER, b"-1"), 16) if provenance else -1, Parts()
+        for index, (_, part) in enumerate(several.parts):
+            try:
+                if part is None or not wanted >> index & 1:
+                    parts.append(("filtered" if wanted < 0 else None, None))
+                elif isinstance(part, InvalidEvent):
+                    raise part
+                elif type(part) is Change:
+                    parts.append(self._changed(part, stream, timestamp)[-1])
+                else:
+                    parts.append(self._reading(part, stream, timestamp))
+            except InvalidEvent as error:
+                parts.faults[index] = error
+                parts.append(("rejected", None))
+        return parts if any(part is not None for _, part in several.parts) else None
+
+    def _changed(self, change: Change, stream: str, timestamp: int) -> list[Reading]:
+        """Leave out an update that gives the same event as before. One that changes the id withdraws the old one."""
+        before, earlier = change.before, None
+        if before is not None:
+            identity = self._pipeline.schemas[stream].identity or ""
+            old_id, new_id = before.fields.get(identity), change.fields.get(identity)
+            with suppress(InvalidEvent):
+                earlier = self.admit(before, stream, timestamp)
+        step = self.admit(change, stream, timestamp)
+        content = step.by, step.event, change.dated and change.time
+        if before is not None and earlier is not None:
+            if (earlier.by, earlier.event, change.dated and before.time) == content:
+                return [("filtered", None)]
+            if identity and (to_id(old_id, identity), earlier.by) != (to_id(new_id, identity), step.by):
+                withdrawal = self._kind.parse_tombstone(to_id(old_id, identity), stream)
+                if withdrawal is not None:
+                    return [(None, Step(step.time, earlier.by, withdrawal)), ("events", step)]
+        if change.row is not None:
+            step.row = Row(change.row, crc32(_pack(content)), change.known_as)
+        return [("events", step)]
 
     def file_mapping(self, stream: str) -> FieldMapping:
         """A side stream's files are mapped as its topic is."""
@@ -119,7 +206,11 @@ class Intake:
         if isinstance(found, Parsed):
             return "commands" if stream == COMMANDS else "events", self.admit(found, stream, timestamp)
         event = None if found.key is None else self._kind.parse_tombstone(found.key, stream)
-        if event is None or (self._by is not None and self._kind.follows(event) is None):
+        if event is None:
+            return "tombstones", None
+        if self._by is not None and found.fields and self._by in found.fields:
+            return "tombstones", Step(self._checked(timestamp), to_id(found.fields[self._by], self._by), event)
+        if self._by is not None and self._kind.follows(event) is None:
             return "tombstones", None
         return "tombstones", Step(self._checked(timestamp), None, event)
 
@@ -145,7 +236,9 @@ class Intake:
 
     def admit(self, parsed: Parsed, stream: str, timestamp: int) -> Step[object]:
         """Validate an event whose fields are mapped. It may change `parsed.fields`."""
-        moment = self._checked(self._time_of(parsed, stream, timestamp))
+        moment = self._time_of(parsed, stream, timestamp)
+        if moment > self._allowed:  # Most events then need no look at the clock.
+            self._checked(moment)
         name = self._by
         if name is None:
             return Step(moment, None, self._kind.parse(parsed.fields, stream))
@@ -169,7 +262,8 @@ class Intake:
         return (time.time() + self._limits.future) * 1000
 
     def _checked(self, moment: int) -> int:
-        if moment > self._latest_time():
+        self._allowed = self._latest_time()
+        if moment > self._allowed:
             shown = format_time(moment) if moment < 253_402_300_800_000 else moment
             raise InvalidEvent("time", f"{shown} is too far in the future (limits.future)")
         return moment
