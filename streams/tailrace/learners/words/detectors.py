@@ -38,8 +38,8 @@ class Verdicts(NamedTuple):
 def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: float) -> Verdicts:
     """Flag the words whose contexts moved further than chance, and than the language as a whole, would take them.
 
-    Only that decides an alert. The ranking also allows for what else is known: a few documents often mislead, and a
-    word that gains a sense tends to gain uses.
+    Only that decides an alert. The ranking also allows for what else is known: a few documents often mislead, a word
+    that gains a sense tends to gain uses, and where all words drift, the size of a change says more than its certainty.
     """
     observed, chance = evidence.glance(words)
     effects, noise = observed - chance.mean(axis=1), chance.std(axis=1, ddof=1)
@@ -56,7 +56,8 @@ def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: 
         """Score these words anew, and return those that are past the bar."""
         observed, chance = evidence.study(words[chosen], rounds)
         effects[chosen] = observed - chance.mean(axis=1) - drift[chosen]
-        scores[chosen] = _as_normal(effects[chosen] / (chance.std(axis=1, ddof=1) + _NOISE_FLOOR), _skews(chance))
+        noise[chosen] = chance.std(axis=1, ddof=1)
+        scores[chosen] = _as_normal(effects[chosen] / (noise[chosen] + _NOISE_FLOOR), _skews(chance))
         return chosen.compress((scores[chosen] > bar) & (effects[chosen] > min_effect))
 
     bar = -NormalDist().inv_cdf(false_alarms / max(_FEWEST_TESTS, len(words)))
@@ -70,6 +71,7 @@ def calibrated(evidence: Evidence, words: Ids, false_alarms: float, min_effect: 
     changed[suspects], changed[doubtful] = True, False
     if len(doubtful):
         changed[study(doubtful, _ROUNDS_TO_CONFIRM)] = True
+    scores *= (noise + _NOISE_FLOOR) / np.hypot(noise + _NOISE_FLOOR, drift)
     return Verdicts(words, (scores + support) * trust, np.clip(effects, 0, 1), changed)
 
 
