@@ -22,7 +22,7 @@ def quoted(text, word, **options):
 
 
 @pytest.mark.parametrize(
-    "text", [SENTENCE, f"{SENTENCE} {PADDING}", f"{PADDING}{SENTENCE} {PADDING}", PADDING + SENTENCE]
+    "text", [SENTENCE, f"A headline\n{SENTENCE} {PADDING}", f"{PADDING}{SENTENCE} {PADDING}", PADDING + SENTENCE]
 )
 @pytest.mark.parametrize("stop_words", [(), "english"])
 def test_a_sentence_is_quoted_whole_with_its_stop_words(text, stop_words):

@@ -18,8 +18,11 @@ EXCERPTS = 3
 LONGEST_EXCERPT = 400
 EARLIEST = -(1 << 62)
 _DOCUMENTS_READ = 16
-# A dot after a capital or a title is an abbreviation's.
-_SENTENCE_END = re.compile(r"""(?<![A-Z])(?<!\b[MD][rs])(?<!\bMrs)[.!?]["”')]*\s+(?![a-z])|[。！？]|\n\s*\n|</p>""")  # noqa: RUF001
+_SENTENCE_END = re.compile(
+    r"""(?<![A-Z])(?<!\b[MD][rs])(?<!\bMrs)[.!?]["”')]*\s+(?![a-z])"""  # Not the dot of an initial or a title.
+    r"|[\u3002\uff01\uff1f]|\n\s*\n|</p>"
+    r"|\A[^\n.!?]*+\n(?=[A-Z])"  # A headline. Any other line may have been wrapped.
+)
 _STRETCH = re.compile(rf"\S.{{0,{LONGEST_EXCERPT - 1}}}(?!\S)|\S{{1,{LONGEST_EXCERPT}}}", re.DOTALL)
 
 

@@ -67,13 +67,17 @@ class Stories:
 
     def _story_of(self, term: int, coverage: Coverage) -> int:
         """Return the number of the running story that has most of a term's documents, or has it in another form."""
-        table, words = self._surges.terms.used, self._vocabulary.words
-        told = {each: int(table["story"][each]) for each in table["quiet_for"].nonzero()[0].tolist()}
-        form = _plain_form(words[term])
-        if alike := [number for each, number in told.items() if _plain_form(words[each]) == form]:
-            return alike[-1]
+        table = self._surges.terms.used
+        stem = self._vocabulary.words[term].lstrip("#").removesuffix("s").removesuffix("'")
+        forms = self._quoting.ids_of(f"{stem} {stem}s {stem}'s #{stem} #{stem}s" if " " not in stem else "")
+        tag = self._quoting.ids_of(f"#{stem.replace(' ', '')}")[:1]
+        if alike := [each for each in [*forms, *tag] if each != GAP and table["quiet_for"][each]]:
+            return int(table["story"][alike[0]])
+        running = set(table["quiet_for"].nonzero()[0].tolist())
         shares = Counter(
-            number for terms in coverage.terms for number in sorted({told[each] for each in terms & told.keys()})
+            number
+            for terms in coverage.terms
+            for number in sorted({int(table["story"][each]) for each in terms & running})
         )
         return next((number for number, shared in shares.most_common(1) if shared > SHARED * len(coverage.rows)), 0)
 
@@ -139,10 +143,6 @@ class Stories:
     def restore(self, state: State) -> None:
         self.told = dict(msgspec.convert(state["told"], list[tuple[int, Story]]))
         self._leads = dict(state["leads"])
-
-
-def _plain_form(term: str) -> str:
-    return term.lstrip("#").replace(" ", "").removesuffix("s").removesuffix("'")
 
 
 def _figures(surge: Surge) -> tuple[int, float, float]:
