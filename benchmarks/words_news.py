@@ -16,7 +16,7 @@ from tailrace.learners.words import ENGLISH_STOP_WORDS, tokenize
 
 STORIES = {"meningitis": "2012-W36", "sandy": "2012-W40", "mers": "2013-W18", "shutdown": "2013-W30"}
 """Each with a week shortly before it began."""
-POISSON_CHANCE = 1e-7
+POISSON_CHANCE = 1e-6
 """The strictest power of ten that still finds the four stories."""
 Found = list[tuple[str, list[str]]]
 

@@ -69,6 +69,12 @@ def test_terms_of_the_same_documents_are_one_story_and_others_another():
     assert {"sandy", "hurricane", "flood", "evacuate", "blackout"} <= set(terms)
 
 
+def test_two_stories_far_apart_in_the_same_long_documents_stay_two():
+    middle = [post["text"] for post in CALM]
+    posts = with_story(CALM, lambda text, rng: f"zika {' '.join(rng.sample(' '.join(middle).split(), 80))} eclipse")
+    assert sorted(terms_of(posts)) == ["eclipse", "zika"]
+
+
 def test_a_tag_and_a_plural_join_their_word():
     posts = with_story(CALM, lambda text, rng: f"{text} {rng.choice(['wildfire', 'wildfires', '#wildfire'])}", every=5)
     assert len(terms_of(posts)) == 1

@@ -164,6 +164,20 @@ def position_of(words: Ids, document: Ids) -> int:
 
 
 @kernel
+def around(words: Ids, document: Ids, reach: int) -> Ids:
+    """Return the parts of a document within `reach` of these words, with a `GAP` after each."""
+    near = np.zeros(len(document), np.bool_)
+    for start in range(len(document)):
+        if document[start] == words[0] and position_of(words, document[start : start + len(words)]) == 0:
+            near[max(0, start - reach) : start + len(words) + reach] = True
+    parts, size = np.empty_like(document), 0
+    for position, word in enumerate(document):
+        parts[size] = word if near[position] else GAP
+        size += near[position] or (position > 0 and near[position - 1])
+    return parts[:size]
+
+
+@kernel
 def _having(documents: Array, stored: Ids, words: Ids, first_period: int, last_period: int, rows: Counts) -> int:
     found = 0
     for row in range(len(documents) - 1, 0, -1):

@@ -30,7 +30,8 @@ class Coverage:
 
     @classmethod
     def read(cls, term: int, rows: Sequence[int], quoting: Quoting) -> Self:
-        return cls(term, {row: set(quoting.terms(row).tolist()) - {GAP} for row in rows}, quoting)
+        words = quoting.words_of(term)
+        return cls(term, {row: set(quoting.terms(row, words).tolist()) - {GAP} for row in rows}, quoting)
 
     def of(self, term: int) -> "Coverage":
         """Narrow it to the documents that have another term too."""

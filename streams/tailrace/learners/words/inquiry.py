@@ -111,5 +111,5 @@ class Inquiry:
         return Contexts(self.word, label, more, less, earlier, within)
 
     def _joined(self, rows: Sequence[int]) -> Ids:
-        end = np.array([END], np.int32)
-        return np.concatenate([end, *(part for row in rows for part in (self.quoting.terms(row), end))])
+        words, end = self.quoting.words_of(self.term), np.array([END], np.int32)
+        return np.concatenate([end, *(part for row in rows for part in (self.quoting.terms(row, words), end))])

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tailrace.learners.words.archive import Archive, position_of
+from tailrace.learners.words.archive import Archive, around, position_of
 from tailrace.learners.words.arrays import GAP, Ids
 from tailrace.learners.words.phrases import lexicon_of, weave
 from tailrace.learners.words.reader import Reader
@@ -18,6 +18,8 @@ EXCERPTS = 3
 LONGEST_EXCERPT = 400
 EARLIEST = -(1 << 62)
 _DOCUMENTS_READ = 16
+_PASSAGE = 25
+"""In words on each side."""
 _SENTENCE_END = re.compile(
     r"""(?<![A-Z])(?<!\b[MD][rs])(?<!\bMrs)[.!?]["”')]*\s+(?![a-z])"""  # Not the dot of an initial or a title.
     r"|[\u3002\uff01\uff1f]|\n\s*\n|</p>"
@@ -58,10 +60,10 @@ class Quoting:
         joined = (tokens.spans[first:last, 1] == tokens.spans[first + 1 : last + 1, 2]).all()
         return tokens.phrase(first, last) if joined else None
 
-    def terms(self, row: int) -> Ids:
-        """Return a document's words, and the phrases that are known by now."""
-        words = self._archive.words(row)
-        return weave(words, np.zeros((len(words), 3), np.int32), lexicon_of(self._vocabulary))[0]
+    def terms(self, row: int, words: Ids) -> Ids:
+        """Return the words and phrases of a document's passages about `words`. A long text is about many things."""
+        passages = around(words, self._archive.words(row), _PASSAGE)
+        return weave(passages, np.zeros((len(passages), 3), np.int32), lexicon_of(self._vocabulary))[0]
 
     def excerpts(self, term: int, rows: Sequence[int], telling: Collection[int], most: int = EXCERPTS) -> list[Excerpt]:
         """Quote the documents that have the most `telling` words, and among those the first of `rows`."""

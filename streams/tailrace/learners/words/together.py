@@ -14,7 +14,8 @@ def leads(changed: Mapping[int, Explanation], period: int, quoting: Quoting) -> 
     lead_of: dict[int, int] = {}
     marks: dict[int, set[int]] = {}
     for term, (gained, _) in changed.items():
-        documents = [set(quoting.terms(row).tolist()) for row in quoting.documents(term, period, period, 60)]
+        words, rows = quoting.words_of(term), quoting.documents(term, period, period, 60)
+        documents = [set(quoting.terms(row, words).tolist()) for row in rows]
         telling = set(gained[:_TELLING_CONTEXTS])
         documents = [terms for terms in documents if terms & telling]
         shares = {
