@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from benchmarks.words_corpora import ACL, Document, published, read
 from benchmarks.words_planted import shuffled
 from tailrace.kinds.words import KIND
-from tailrace.learners.words import ENGLISH_STOP_WORDS, WordTracker
+from tailrace.learners.words import WordTracker
 
 
 def by_type(alerts: list[Any]) -> str:
@@ -34,7 +34,7 @@ def acl(papers: list[Document]) -> None:
     print(f"ACL by year: {by_type(alerts)} in {len(rankings)} periods")
     alerts = [alert for alert in alerts if alert["type"] == "semantic_change"]
     tracker = tracked(papers, period="year")
-    for word, years in {"attention": ("2014", "2017"), "prompt": ("2018", "2023")}.items():
+    for word, years in {"attention": ("2014", "2017")}.items():
         for alert in (alert for alert in alerts if alert["subject"] == word):
             print(f"  rank {rankings[alert['details']['period']].index(word) + 1}: {alert['message']}")
         for year in years:
@@ -55,9 +55,10 @@ def state_of_the_union(speeches: list[Document]) -> None:
 def dwug(uses: list[Document], gold_file: Path) -> None:
     with gzip.open(gold_file, "rt") as lines:
         gold = {row["lemma"].split("_")[0]: float(row["change_graded"]) for row in csv.DictReader(lines)}
-    for name, stop_words in {"the defaults": (), "English stop words": ENGLISH_STOP_WORDS}.items():
+    seeds = {f"seed {seed}": {"seed": seed} for seed in range(1, 5)}
+    for name, settings in {"the defaults": {}, **seeds, "English stop words": {"stop_words": "english"}}.items():
         # Periods of 150 years part at 1950, between the corpus's two eras.
-        tracker = tracked(uses, period=150, stop_words=stop_words)
+        tracker = tracked(uses, period=150, **settings)
         points = [tracker.points(word)[-1] for word in gold]
         measures = {
             "score": [point.score for point in points],
