@@ -31,7 +31,7 @@ class Excerpt(Answer):
     text: str
     """A short document, or a sentence of a long one, exactly as it was written."""
     plain: str
-    """The text without its HTML tags and entities."""
+    """The text on one line, without HTML tags and entities, and with an ellipsis where its sentence is clipped."""
     time: str
     period: str
 

@@ -1,5 +1,6 @@
 """The word tracker as a pipeline's model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from tailrace.sdk.model import Model
 from tailrace.sdk.outputs import Alert, Output, Prediction
 
 _TERMS_IN_A_MESSAGE = 4
+_HEADLINE = re.compile(r"\A([^\n.!?]*\w)\s*\n(?=[A-Z])")
 
 
 class WordsModel(Model[WordsSettings, Document]):
@@ -66,7 +68,7 @@ class WordsModel(Model[WordsSettings, Document]):
         return Alert("semantic_change", change.word, f"{message}.", change.before, change.after, details)
 
     def emerging(self, params: api.EmergingParams) -> api.Emerging:
-        stories = [story for story in self._tracker.emerging() if params.period in (None, story.period)]
+        stories = self._tracker.emerging(params.period)
         if params.sort == "score":
             stories.sort(key=lambda story: -story.score)
         return api.Emerging.model_validate({"stories": list(map(_plain, stories[: params.n]))})
@@ -119,7 +121,22 @@ def _some(terms: Sequence[str]) -> str:
 
 
 def _shown(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
-    return [_plain(each) | {"plain": " ".join(without_markup(each.text).split())} for each in excerpts]
+    return [
+        {
+            "id": each.id,
+            "text": each.text,
+            "plain": _readable(each),
+            "time": format_time(each.time),
+            "period": each.period,
+        }
+        for each in excerpts
+    ]
+
+
+def _readable(excerpt: Excerpt) -> str:
+    before, after = ("\N{HORIZONTAL ELLIPSIS}" * clipped for clipped in excerpt.clipped)
+    text = _HEADLINE.sub(r"\1: ", without_markup(excerpt.text))
+    return " ".join(f"{before} {text} {after}".split())
 
 
 def _plain(result: msgspec.Struct) -> dict[str, Any]:

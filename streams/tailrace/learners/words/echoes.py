@@ -25,6 +25,8 @@ _RUN_GAP, _RUN_LENGTH = 2, 16
 _REPLY_GAP, _CONVERSATION = 4, 128
 _MOST_SOURCES = 10_000
 _OUTLET_SHARE, _OUTLET_DOCUMENTS, _OUTLET_ALLOWANCE = 0.005, 20, 3
+_LONE_ALLOWANCE = 2
+"""Until another source has the term. Over the two periods that are tested together, this stays short of a story."""
 _SOLE_SHARE = 0.9
 _PROBES = 8
 _ONE = np.uint64(1 << 40)
@@ -152,6 +154,9 @@ def _may_say(voice: int, term: int, said: Hashes, allowance: float, odds: float,
         if said[slot] and said[slot] % _ONE != key:
             slot = (slot + np.uint64(1)) & np.uint64(len(said) - 1)
     times = said[slot] // _ONE if said[slot] % _ONE == key else np.uint64(0)
-    allowed = bool(times + 1 <= allowance + odds * max(0.0, by_all - times))
+    others = max(0.0, by_all - times)
+    if not others and allowance < np.inf:
+        allowance = min(allowance, _LONE_ALLOWANCE)
+    allowed = bool(times + 1 <= allowance + odds * others)
     said[slot] = key + (times + np.uint64(allowed)) * _ONE
     return allowed

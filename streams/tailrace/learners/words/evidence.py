@@ -38,6 +38,7 @@ class Evidence:
         # The commonest words stand near everything, so a context weighs as its rarity does in tf-idf.
         rarity = np.log(_COMMONEST * max(1, sum(self._text.sizes)) / np.maximum(self.counts, 1))
         self._importance = np.maximum(rarity, 1).astype(np.float32) ** 2
+        self._importance[np.flatnonzero(vocabulary.is_tag)] = 0  # A tag says who is talking, not what is meant.
         self._uses = find_uses(self._text, depths, _DOCUMENTS_AT_A_GLANCE)
 
     def comparable(self, min_count: int) -> Ids:

@@ -1,7 +1,7 @@
 """Finding a term in the documents that are kept, and quoting them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +17,8 @@ from tailrace.learners.words.vocabulary import Vocabulary
 EXCERPTS = 3
 LONGEST_EXCERPT = 400
 EARLIEST = -(1 << 62)
+_LONGEST_SENTENCE = 800
+"""Only a longer one is clipped, since what is cut off may be its "not"."""
 _DOCUMENTS_READ = 16
 _PASSAGE = 25
 """In words on each side."""
@@ -25,7 +27,7 @@ _SENTENCE_END = re.compile(
     r"|[\u3002\uff01\uff1f]|\n\s*\n|</p>"
     r"|\A[^\n.!?]*+\n(?=[A-Z])"  # A headline. Any other line may have been wrapped.
 )
-_STRETCH = re.compile(rf"\S.{{0,{LONGEST_EXCERPT - 1}}}(?!\S)|\S{{1,{LONGEST_EXCERPT}}}", re.DOTALL)
+_STRETCH = re.compile(rf"\S.{{0,{_LONGEST_SENTENCE - 1}}}(?!\S)|\S{{1,{_LONGEST_SENTENCE}}}", re.DOTALL)
 
 
 class Quoting:
@@ -65,28 +67,32 @@ class Quoting:
         passages = around(words, self._archive.words(row), _PASSAGE)
         return weave(passages, np.zeros((len(passages), 3), np.int32), lexicon_of(self._vocabulary))[0]
 
-    def excerpts(self, term: int, rows: Sequence[int], telling: Collection[int], most: int = EXCERPTS) -> list[Excerpt]:
-        """Quote the documents that have the most `telling` words, and among those the first of `rows`."""
-        wanted, words = set(telling), self.words_of(term)
+    def excerpts(self, term: int, rows: Sequence[int], telling: Sequence[int], most: int = EXCERPTS) -> list[Excerpt]:
+        """Quote the documents that have the most `telling` words, the first counting most. Ties go to the first row."""
+        worth, words = {word: 1 / (2 + rank) for rank, word in enumerate(telling)}, self.words_of(term)
         excerpts: dict[str, Excerpt] = {}
-        for row in sorted(rows, key=lambda row: -len(wanted.intersection(self._near(words, row).tolist()))):
+        for row in sorted(
+            rows, key=lambda row: -sum(map(worth.__getitem__, sorted(worth.keys() & self._near(words, row))))
+        ):
             written = self._archive.written(row)
             stored = self._archive.words(row)
-            if text := self._cut(written.text, words, position_of(words, stored) / len(stored)):
-                excerpts.setdefault(text, Excerpt(written.id, text, written.time, self._timeline.label(written.period)))
+            if found := self._cut(written.text, words, position_of(words, stored) / len(stored)):
+                text, clipped = found
+                period = self._timeline.label(written.period)
+                excerpts.setdefault(text, Excerpt(written.id, text, written.time, period, clipped))
             if len(excerpts) == most:
                 break
         return list(excerpts.values())
 
-    def _near(self, words: Ids, row: int) -> Ids:
+    def _near(self, words: Ids, row: int) -> set[int]:
         stored = self._archive.words(row)
         position = position_of(words, stored)
-        return stored[max(0, position - 12) : position + 12]
+        return set(stored[max(0, position - 12) : position + 12].tolist())
 
-    def _cut(self, text: str, words: Ids, about: float) -> str | None:
+    def _cut(self, text: str, words: Ids, about: float) -> tuple[str, tuple[bool, bool]] | None:
         """Return a short text whole, and of a long one the sentence with these words, which lie `about` so far in."""
         if len(text) <= LONGEST_EXCERPT:
-            return text.strip()
+            return text.strip(), (False, False)
         middle = round(about * len(text))
         for reach in (2 * LONGEST_EXCERPT + len(text) // 30, len(text)):
             start, end = max(0, middle - reach), middle + reach
@@ -95,5 +101,6 @@ class Quoting:
             stretches = (found for span in pairwise(cuts) for found in _STRETCH.finditer(text, *span))
             for stretch in sorted(stretches, key=lambda found: max(found.start() - middle, middle - found.end())):
                 if self.holds(stretch[0], words):
-                    return stretch[0].strip()
+                    before, after = text[stretch.pos : stretch.start()], text[stretch.end() : stretch.endpos]
+                    return stretch[0].strip(), (bool(before.strip()), bool(after.strip()))
         return None

@@ -11,6 +11,8 @@ class Excerpt(msgspec.Struct, frozen=True):
     time: int
     """In Unix milliseconds."""
     period: str
+    clipped: tuple[bool, bool] = (False, False)
+    """Whether its sentence goes on before it, and after it."""
 
 
 class Story(msgspec.Struct, frozen=True):

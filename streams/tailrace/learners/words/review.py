@@ -18,6 +18,9 @@ from tailrace.learners.words.vocabulary import Vocabulary
 
 CHANGES_KEPT = 100
 _ALWAYS_EXPLAINED = 25
+_DOCUMENTS_TO_QUOTE_FROM = 60
+_STAPLES, _STAPLE_EFFECT = 1000, 0.5
+"""One word in so many is a staple of the stream. Every story moves it a little, so it must move this far."""
 
 
 class Criteria(NamedTuple):
@@ -44,6 +47,7 @@ class Review:
     ) -> None:
         self._period, self._history, self._words, self._criteria = period, history, vocabulary.words, criteria
         self._roles, self._quoting = vocabulary.roles, quoting
+        self._staples = vocabulary.commonest(len(vocabulary) // _STAPLES)
         self._depths = history.periods_since_change(len(vocabulary.words))
         self._evidence = self._gather_evidence(vocabulary, window)
         ids = np.flatnonzero(period.counts).astype(np.int32)
@@ -77,7 +81,9 @@ class Review:
         criteria = self._criteria
         if criteria.detector == "calibrated":
             words = self._evidence.comparable(criteria.min_count)
-            return detectors.calibrated(self._evidence, words, criteria.false_alarms, criteria.min_effect)
+            verdicts = detectors.calibrated(self._evidence, words, criteria.false_alarms, criteria.min_effect)
+            verdicts.changed[np.isin(words, self._staples) & (verdicts.effects < _STAPLE_EFFECT)] = False
+            return verdicts
         ids = self.closed.ids
         words = ids[(self.closed.counts >= criteria.min_count) & (self._roles[ids] != CONTEXT)]
         series = self._series(criteria.series, words)
@@ -140,8 +146,12 @@ class Review:
         quoting, number = self._quoting, self._period.number
         if not alert:
             return quoting.excerpts(word, quoting.documents(word, number, number, 10), gained, 1)
-        after = quoting.excerpts(word, quoting.documents(word, number, number), gained, EXCERPTS - 1)
-        return quoting.excerpts(word, quoting.documents(word, EARLIEST, number - 1), lost, 1) + after if after else []
+        now, before = (
+            quoting.documents(word, *span, _DOCUMENTS_TO_QUOTE_FROM)
+            for span in [(number, number), (EARLIEST, number - 1)]
+        )
+        after = quoting.excerpts(word, now, gained, EXCERPTS - 1)
+        return quoting.excerpts(word, before, lost, 1) + after if after else []
 
     def _goes_on(self, word: int, gained: list[str]) -> bool:
         """Say whether this is the rest of a change that began part-way through the period before, and alerted then."""

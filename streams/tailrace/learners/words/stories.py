@@ -23,7 +23,9 @@ _QUIET_PERIODS = 3
 _COMPANION_SURPRISE = 5
 _NEW = 40
 """A term that is used so many times as often as expected is as good as new."""
-_MANY_DOCUMENTS = 15
+_WEAK = 1 / 3
+"""The worth of a document that is weak evidence of a story."""
+_MANY_DOCUMENTS = FEWEST_DOCUMENTS / _WEAK
 _NAMES_TRIED = 5
 _PHRASE_WORTH = 1.5
 
@@ -33,18 +35,19 @@ class Stories:
         self._surges, self._vocabulary, self._quoting, self._timeline = surges, vocabulary, quoting, timeline
         self.told: dict[int, Story] = {}
         """By number, from 1."""
-        self._leads: dict[int, int] = {}
-        """The term of each story that was told in this period or the one before."""
+        self._leads: dict[int, tuple[int, float]] = {}
+        """For each story of this period or the one before: its term, and the worth of that term's documents."""
 
     def tell(self, term: int, period: int, time: int, bar: float) -> Story | None:
         """Return the new story that a surging term begins, unless it is part of one that has been told."""
-        surge = self._surges.of(term)
-        first_period = period - bool(surge.documents > self._surges.terms.data["now"][term])
+        first_period = period - bool(self._surges.of(term).documents > self._surges.terms.data["now"][term])
         coverage = Coverage.read(term, self._quoting.documents(term, first_period, period + 1), self._quoting)
         if (number := self._story_of(term, coverage)) in self.told:
             self._join(number, [term])
             return None
-        if not self._is_news(term, coverage, bar):
+        share, weight = self._worth(term, coverage)
+        surge = self._surges.of(term, share, weight)
+        if surge.documents < FEWEST_DOCUMENTS / weight or surge.surprise <= bar:
             return None
         terms = self._companions(term, coverage)
         named = [self._named(each, coverage.of(each)) for each in terms[:_NAMES_TRIED] if coverage.shared[each]]
@@ -52,7 +55,7 @@ class Stories:
         examples = self._quoting.excerpts(lead, coverage.of(lead).rows, terms)
         number = max(self.told, default=0) + 1
         self.told[number] = Story(name, [name], self._timeline.label(period), time, *_figures(surge), examples)
-        self._leads[number] = term
+        self._leads[number] = term, weight
         self.told.pop(number - _STORIES_KEPT, None)
         self._join(number, terms)
         return self.told[number]
@@ -81,24 +84,26 @@ class Stories:
         )
         return next((number for number, shared in shares.most_common(1) if shared > SHARED * len(coverage.rows)), 0)
 
-    def _is_news(self, term: int, coverage: Coverage, bar: float) -> bool:
-        """A few unrelated documents make news of a new word. Of a familiar one, or a mere tag, it takes many."""
+    def _worth(self, term: int, coverage: Coverage) -> tuple[float, float]:
+        """Return the share of a term's uses that are no label, and what each is worth.
+
+        A familiar word's documents are weak evidence, unless they are few and clearly related. So are a tag's, since
+        campaigns and chats have one too, unless its plain word is new.
+        """
+        if self._vocabulary.is_tag[term]:
+            plain = self._quoting.ids_of(self._vocabulary.words[term][1:]).tolist()
+            return 1, 1 if any(word != GAP and _is_new(self._surges.of(word)) for word in plain) else _WEAK
         if len(coverage.rows) < 3:
-            return True
-        count, expected, surprise = self._surges.of(term, 1 - coverage.labelled_share())
-        if count < (_MANY_DOCUMENTS if self._is_only_a_tag(term) else FEWEST_DOCUMENTS) or surprise <= bar:
-            return False
-        if count >= _NEW * expected or count >= _MANY_DOCUMENTS:
-            return True
+            return 1, 1
+        share = 1 - coverage.labelled_share()
+        surge = self._surges.of(term, share)
+        return share, 1 if _is_new(surge) or (
+            surge.documents < _MANY_DOCUMENTS and self._are_related(coverage)
+        ) else _WEAK
+
+    def _are_related(self, coverage: Coverage) -> bool:
         length, roles = sum(map(len, coverage.terms)) / len(coverage.rows), self._vocabulary.roles
         return coverage.is_coherent(lambda word: min(1, self._surges.rate(word) * length) * (roles[word] == 1))
-
-    def _is_only_a_tag(self, term: int) -> bool:
-        """A campaign's tag surges alone. That of an event has its plain word surging beside it."""
-        if not self._vocabulary.is_tag[term]:
-            return False
-        plain = self._quoting.ids_of(self._vocabulary.words[term][1:]).tolist()
-        return not any(word != GAP and self._surges.of(word).surprise > _COMPANION_SURPRISE for word in plain)
 
     def _companions(self, term: int, coverage: Coverage) -> list[int]:
         """Return the term and those that surge with it, the most surprising first."""
@@ -120,8 +125,8 @@ class Stories:
     def current(self) -> dict[int, Story]:
         """Return the stories, each with the figures of its height so far."""
         stories = dict(self.told)
-        for number, term in self._leads.items():
-            count, expected, score = _figures(self._surges.of(term))
+        for number, (term, weight) in self._leads.items():
+            count, expected, score = _figures(self._surges.of(term, weight=weight))
             is_its_term = self._surges.terms.data["story"][term] == number
             if is_its_term and number in stories and score > stories[number].score:
                 stories[number] = msgspec.structs.replace(stories[number], count=count, expected=expected, score=score)
@@ -130,7 +135,7 @@ class Stories:
     def end_period(self) -> None:
         self.told = self.current()
         quiet_for = self._surges.terms.data["quiet_for"]
-        self._leads = {number: term for number, term in self._leads.items() if quiet_for[term] == _QUIET_PERIODS}
+        self._leads = {number: lead for number, lead in self._leads.items() if quiet_for[lead[0]] == _QUIET_PERIODS}
 
     def erase(self, document_id: str) -> None:
         for number, story in self.told.items():
@@ -138,11 +143,18 @@ class Stories:
                 self.told[number] = msgspec.structs.replace(story, examples=kept)
 
     def state(self) -> State:
-        return {"told": msgspec.to_builtins(list(self.told.items())), "leads": list(self._leads.items())}
+        return {
+            "told": msgspec.to_builtins(list(self.told.items())),
+            "leads": msgspec.to_builtins(list(self._leads.items())),
+        }
 
     def restore(self, state: State) -> None:
         self.told = dict(msgspec.convert(state["told"], list[tuple[int, Story]]))
-        self._leads = dict(state["leads"])
+        self._leads = dict(msgspec.convert(state["leads"], list[tuple[int, tuple[int, float]]]))
+
+
+def _is_new(surge: Surge) -> bool:
+    return surge.documents >= max(2, _NEW * surge.expected)
 
 
 def _figures(surge: Surge) -> tuple[int, float, float]:

@@ -62,10 +62,11 @@ class Surges:
     def bar(self, false_alarms: float) -> float:
         return math.log(_LOOKS * max(1000.0, self._past["tested"]) / false_alarms)
 
-    def of(self, term: int, share: float = 1.0) -> Surge:
-        """Test a term, as if only this `share` of its uses counted."""
-        count, expected, surprise = _surge(self.terms.data, term, share, self.volumes, self.past_volume)
-        return Surge(round(count), expected, surprise)
+    def of(self, term: int, share: float = 1.0, weight: float = 1.0) -> Surge:
+        """Test a term, as if only this `share` of its uses were its own, and a document were worth only `weight`."""
+        volumes = weight * self.volumes
+        count, expected, surprise = _surge(self.terms.data, term, share * weight, volumes, self.past_volume)
+        return Surge(round(count / weight), expected / weight, surprise)
 
     def rate(self, term: int) -> float:
         """Return the share of the volume that a term is expected to have."""

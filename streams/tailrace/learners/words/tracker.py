@@ -263,9 +263,12 @@ class WordTracker:
             self._provisional = question, self._review(found).closed
         return self._report(self._provisional[1], provisional=True)
 
-    def emerging(self) -> list[Story]:
-        """List the stories that are kept, newest first."""
-        return list(reversed(self._watch.stories.current().values()))
+    def emerging(self, period: str | None = None) -> list[Story]:
+        """List the stories that are kept, newest first. They outlast their periods."""
+        stories = list(reversed(self._watch.stories.current().values()))
+        if period is not None and all(story.period != period for story in stories):
+            period = self._label(period)
+        return [story for story in stories if period in (None, story.period)]
 
     def spelling(self, word: str) -> str:
         """Return a word or a phrase as it is reported."""

@@ -84,6 +84,10 @@ class Vocabulary:
         self.slots = np.full(max(64, 1 << (4 * len(self.words)).bit_length()), GAP, np.int32)
         _insert_all(self._known(), self.slots, self.hashes)
 
+    def commonest(self, most: int) -> Counts:
+        """Return the most used of the words that can be subjects."""
+        return np.argsort(-self.uses * (self.roles == 1), kind="stable")[:most]
+
     def evict(self, phrases: bool) -> Mask:
         """Forget the least used words, or phrases, and return which ids they had."""
         known = self._known()
