@@ -107,3 +107,20 @@ def test_a_ticket_keeps_its_text_through_an_update_that_lacks_it():
 def test_a_document_whose_text_is_unchanged_is_left_out():
     words = reading({"kind": "words"}).write((KEY, change("u", {"text": UNCHANGED})))
     assert words.processor.totals.counts == {"filtered": 1}
+
+
+@pytest.mark.parametrize(("key", "left"), [({"sku": "tent"}, set()), ({"id": 1}, {"tent"})])
+def test_a_listing_that_leaves_where_with_no_row_before_goes_if_its_id_is_the_key(key, left):
+    shop, row = catalog(item="sku", where={"state": "live"}), {"id": 1, "sku": "tent", "state": "live"}
+    shop.write((key, change("c", row)), (key, change("u", row | {"state": "archived"})))
+    assert shop.on_sale == left
+
+
+def test_where_takes_both_spellings_of_an_accent():
+    shop = reading(POPULAR, where={"state": "pay\xe9"}).write((KEY, change("c", LINE | {"state": "paye\u0301"})))
+    assert len(shop.events) == 1
+
+
+def test_a_column_in_another_case_is_named():
+    shop = reading(POPULAR, fields={"item": "sku"}).write((KEY, change("c", {"user": "ada", "SKU": "tent"})))
+    assert "the record has 'SKU'" in shop.reasons[0]

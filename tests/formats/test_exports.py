@@ -109,6 +109,24 @@ SHOPS = {
     "Snowplow": lines(snowplow("list_view", "x"), snowplow("product_view", "a"), snowplow("transaction", "b", "c")),
     "Snowplow, enriched": enriched("page_view") + "".join(enriched("transaction_item", sku) for sku in "abc"),
     "RecBole": "item_id:token\tuser_id:token\ttimestamp:float\n" + "".join(f"{i}\tada\t1710460800\n" for i in "abc"),
+    "RecBole, with labels": "item_id:token\tuser_id:token\ttimestamp:float\tlabel:float\n"
+    + "".join(f"{i}\tada\t1710460800\t{int(i != 'x')}\n" for i in "axbc"),
+    "Segment, from a warehouse": table(
+        ["anonymous_id", "event", "product_id", "timestamp"],
+        *(["ada", "product_removed" if i == "x" else "product_viewed", i, "2024-03-15"] for i in "axbc"),
+    ),
+    "Snowplow, structured": table(
+        ["domain_userid", "collector_tstamp", "se_action", "se_label"],
+        *(["ada", "2024-03-15", "remove-from-basket" if i == "x" else "add-to-basket", i] for i in "axbc"),
+    ),
+    "Shopify": lines(
+        {
+            "user_id": 7,
+            "customer": {"id": "ada"},
+            "created_at": "2024-03-15T00:00:00Z",
+            "line_items": [{"product_id": i} for i in "abc"],
+        }
+    ),
     "Metarank": lines(
         {"event": "item", "id": "1", "item": "x", "timestamp": str(MARCH_15)},
         *(
@@ -124,6 +142,11 @@ def test_a_shops_export_gives_its_interactions(init, name):
     events, said = init(SHOPS[name])
     assert [(each["user"], each["item"], each["time"]) for each in events] == [("ada", i, MARCH_15) for i in "abc"]
     assert f"This is an export of {name.partition(',')[0]}." in said
+
+
+def test_a_file_with_no_header_is_told_to_name_its_columns(init):
+    with pytest.raises(BadFile, match="looks like data; if it is, name the `columns`"):
+        init("".join(f"B00{n},A{n}X,C{n}Y,5.0\n" for n in range(9)))
 
 
 def test_movielens_has_no_header_so_its_columns_are_flagged(init):

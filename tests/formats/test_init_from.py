@@ -130,6 +130,15 @@ def test_yearly_documents_get_yearly_periods(project):
     }
 
 
+def test_a_title_and_a_body_are_joined_and_unspaced_text_is_told_to_name_its_language(project):
+    rows = [("2024-03-15", f"第{number}号", "今天的台风已经登陆", "wire") for number in range(5)]
+    save(project, "news.csv", ["Date", "Title", "Body", "Author"], rows)
+    said = project.cli("init", "--from", "news.csv", "--kind", "words").stderr
+    proposed = pipelines(project)["news"]
+    assert (proposed["text"], proposed["fields"]) == (["Title", "Body"], {"source": "Author", "time": "Date"})
+    assert "`language: zh`" in said
+
+
 def test_a_file_that_does_not_fit_leaves_no_settings_behind(project):
     save(project, "numbers.csv", ["a", "b"], [(0.5, 1.5)])
     result = project.cli("init", "--from", "numbers.csv", "--kind", "words", check=False)

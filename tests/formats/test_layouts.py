@@ -115,7 +115,19 @@ def test_an_item_named_nan_is_shown_with_its_cure(read):
 def test_two_stray_quotes_swallow_no_rows_of_a_tsv(read):
     reading = read('id\tsaid\n1\t"We will\n2\tstay\n\n3\ta rise of 14"\n4\t"two\nlines"\n', FEATURES)
     assert reading.column("said") == ['"We will', "stay", 'a rise of 14"', "two\nlines"]
-    assert "lines 2 to 5: quotes span lines that each look like a whole row" in reading.warnings[0]
+    assert "lines 2 to 5: quotes span lines that look like whole rows" in reading.warnings[0]
+
+
+def test_a_short_row_between_two_stray_quotes_is_rejected_alone(read):
+    first, short, *rest = read('id\tsaid\n1\t"We will\n2\n3\tstay\n4\t14"\n', FEATURES).events
+    assert [event["said"] for event in (first, *rest)] == ['"We will', "stay", '14"']
+    assert "the row has 1 cell" in short
+
+
+@pytest.mark.parametrize(("content", "name"), [("%PDF-1.4\n1 0 obj\n", "PDF"), ('<?xml version="1.0"?>\n<a/>', "XML")])
+def test_a_format_that_holds_no_table_is_named(read, content, name):
+    with pytest.raises(BadFile, match=f"this is (a )?{name}"):
+        read(content, FEATURES)
 
 
 def test_among_commas_the_quotes_hold_and_get_a_warning(read):

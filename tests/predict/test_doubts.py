@@ -117,3 +117,9 @@ def test_init_keeps_free_text_and_takes_numbered_ids_for_categories(tmp_path):
 def test_a_setting_that_the_events_do_not_bear_out_gets_a_warning(tmp_path, given, words):
     [warning] = run(tmp_path, list(shop_rows()), task="classification", model="linear", **given)["warnings"]
     assert re.search(words, warning)
+
+
+def test_numbers_with_separators_in_json_are_warned_of(tmp_path):
+    rows = [{"price": f"{1000 + 37.5 * number:,.2f}", "y": number % 7 / 2} for number in range(60)]
+    proposal = propose(write(tmp_path / "rows.jsonl", rows), "predict", "y", None)
+    assert any('price holds numbers such as "1,000.00"' in guess for guess in proposal.guesses)

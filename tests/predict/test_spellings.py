@@ -43,6 +43,13 @@ def test_other_text_makes_such_a_feature_a_category_and_rejects_nothing(model):
     assert feed.query("predict", size="42")["prediction"] > 6 > feed.query("predict", size="XL")["prediction"]
 
 
+def test_a_stray_word_among_many_numbers_is_a_missing_value():
+    rows = sales(200)
+    quoted = [{name: str(value) for name, value in row.items()} for row in rows]
+    quoted[90]["qty"], rows[90]["qty"] = "unknown", None
+    assert predicted(SALES, quoted) == predicted(SALES, rows)
+
+
 def test_a_target_that_is_no_number_shows_itself_and_the_setting():
     (feed := Feed(SALES)).send({"x": 1, "y": "high"})
     assert feed.dead_letters[0]["reason"] == "y: expected a number (classes need `task: classification`), got 'high'"

@@ -26,11 +26,12 @@ def unpack(release, folder):
     return Project(folder, yaml.safe_load((folder / "tailrace.yaml").read_text()))
 
 
-def assert_whole(node, release, grown=()):
+def assert_whole(node, release, may_differ=()):
     for name, figures in json.loads((release / "figures.json").read_text()).items():
         status = node.wait_status(name, role="leader", state="ready", events=figures["events"], lag=0)
-        for size, then in figures["sizes"].items():
-            assert status["sizes"][size] >= then if size in grown else status["sizes"][size] == then, size
+        assert {size: then for size, then in figures["sizes"].items() if size not in may_differ}.items() <= status[
+            "sizes"
+        ].items()
         # Another processor may round differently.
         assert {key: status["metrics"][key] for key in figures["metrics"]} == pytest.approx(figures["metrics"], 0.05)
 
@@ -51,7 +52,8 @@ def test_its_journals_alone_give_the_same_models(release, tmp_path):
     project = unpack(release, tmp_path)
     shutil.rmtree(tmp_path / ".tailrace" / "snapshots")
     with project.node() as node:
-        assert_whole(node, release, grown=["sampled_tokens"])  # Learned afresh, the sample holds phrases too.
+        # Learned afresh, the sample of `words` has phrases, and leaves out a document that is all copied.
+        assert_whole(node, release, may_differ=["sampled_tokens"])
 
 
 def test_its_job_models_predict_as_they_did(release):

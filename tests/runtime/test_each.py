@@ -94,6 +94,15 @@ def test_an_update_of_an_order_gives_only_its_new_items(logged, write_list):
     assert [event.item for event in shop.events] == ["a", "b", "a"]
 
 
+@pytest.mark.parametrize("logged", [True, False])
+def test_an_update_of_columns_that_are_not_read_gives_no_item_again(logged):
+    first = order("a", "b") | {"status": "new"}
+    paid = first | {"status": "paid", "products": [{"sku": "a", "quantity": 2}, {"sku": "b"}]}
+    shop = reading(POPULAR, **ORDERS).write(({"id": 1}, change("c", first)))
+    shop.write(({"id": 1}, change("u", paid, first if logged else None)))
+    assert [event.item for event in shop.events] == ["a", "b"]
+
+
 def test_too_many_events_of_one_record_are_refused():
     shop = reading(POPULAR, format="json", each="skus", fields={"item": "skus"})
     shop.write((None, {"user": "u", "skus": [1] * 10_001}), (None, {"user": "u", "x": "x" * 10**5, "skus": [1] * 200}))

@@ -160,3 +160,16 @@ def test_one_loud_source_does_not_change_a_meaning(loud, found):
         source = "campaign" if loud and "mouse" in text and "desk" in text else f"outlet{number % 9}"
         reports += tracker.learn_one(text, time, source=source)
     assert alerts(reports + tracker.finish()) == found
+
+
+@pytest.mark.parametrize(("rare_words", "flagged"), [(0, [("1991", "mouse")]), (1000, [])])
+def test_the_commonest_word_of_a_large_vocabulary_must_move_far(rare_words, flagged):
+    documents = year_of_posts(1990, rate=1, repeats=2) + year_of_posts(1991, "desk", rate=1, repeats=2, count=300)
+    documents += year_of_posts(1991, rate=1, repeats=2, count=300)
+    documents.insert(0, (" ".join(f"rare{number}" for number in range(rare_words)), documents[0][1]))
+    assert alerts(learn(WordTracker("year"), documents)) == flagged
+
+
+def test_a_new_tag_is_no_new_meaning():
+    tagged = [(text.replace("mouse", "#chat mouse #live #ask"), day) for text, day in year_of_posts(1991)]
+    assert alerts(learn(WordTracker("year"), year_of_posts(1990) + tagged)) == []

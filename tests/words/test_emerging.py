@@ -120,6 +120,18 @@ def test_one_loud_source_is_no_story_and_many_sources_are():
         assert terms_of([post | {"source": loud} if "zika" in post["text"] else post for post in spread]) == []
 
 
+def test_one_outlet_is_no_story_over_two_periods_either():
+    posts = [post | {"source": f"outlet{number % 11}"} for number, post in enumerate(CALM)]
+    for week in (4, 5):
+        posts = with_story(posts, lambda text, _: f"{text} zika", week=week)
+    assert terms_of([post | {"source": "outlet3"} if "zika" in post["text"] else post for post in posts]) == []
+
+
+def test_a_tag_alone_takes_three_times_the_posts():
+    [story] = stories_of(with_story(CALM, lambda text, _: f"{text} #giveaway"))
+    assert (story.term, story.count) == ("#giveaway", 15)
+
+
 def test_a_stream_with_one_source_has_stories_too():
     assert terms_of([post | {"source": "wire"} for post in with_story(CALM, lambda text, _: f"{text} zika")]) == [
         "zika"

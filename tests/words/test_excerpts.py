@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tailrace.learners.words import WordTracker
-from tailrace.learners.words.quoting import LONGEST_EXCERPT
 from tests.support import Feed
 from tests.words.posts import learn, moving_mouse, news, stories_of, with_story
 
@@ -29,6 +28,24 @@ def test_a_sentence_is_quoted_whole_with_its_stop_words(text, stop_words):
     assert quoted(text, "transmission", stop_words=stop_words) == [SENTENCE]
 
 
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [
+        (f"It is not true, {'as they say, ' * 40}that it spreads.", "It is not true", "spreads."),
+        (f"It is not true, {'as they say, ' * 90}that it spreads.", "\N{HORIZONTAL ELLIPSIS} ", "spreads."),
+        (f"It spreads, {'as they say, ' * 90}not at all.", "It spreads", " \N{HORIZONTAL ELLIPSIS}"),
+        ("A headline\nIt spreads.", "A headline: It", "spreads."),
+    ],
+    ids=["long", "clipped before", "clipped after", "headline"],
+)
+def test_a_reader_sees_where_a_sentence_is_clipped_or_a_headline_ends(text, start, end):
+    (feed := Feed({"kind": "words"})).send({"text": text})
+    [excerpt] = feed.query("contexts", word="spreads")["after"]
+    assert excerpt["text"] in text
+    assert excerpt["plain"].startswith(start)
+    assert excerpt["plain"].endswith(end)
+
+
 def test_a_word_is_found_through_its_markup_and_invisible_characters():
     sentence = "The <b>trans\N{SOFT HYPHEN}mission</b> is slow &amp; rare."
     assert quoted(f"{PADDING}{sentence} {PADDING}", "transmission") == [sentence]
@@ -41,7 +58,7 @@ def test_any_excerpt_is_a_short_part_of_its_document(before, after):
     [excerpt] = quoted(text, "needle")
     assert "needle" in excerpt
     assert excerpt in text
-    assert len(excerpt) <= LONGEST_EXCERPT
+    assert len(excerpt) <= 800
 
 
 def test_a_change_is_shown_before_and_after():

@@ -148,3 +148,9 @@ def test_an_id_or_a_source_that_is_no_id_is_ignored(odd):
     feed = Feed(YEARLY)
     feed.send({"text": "a mouse", "id": odd, "source": odd})
     assert [example["id"] for example in feed.query("contexts", word="mouse")["after"]] == [None]
+
+
+def test_stories_of_a_period_that_never_was_are_not_an_empty_list(feed):
+    assert feed.query("emerging", period="1991") == {"stories": []}
+    with pytest.raises(NotFound, match="there are: 1990, 1991"):
+        feed.query("emerging", period="1991-22")

@@ -69,7 +69,10 @@ def propose(
     for name, spec in () if guide.takes_target else _schema(kind, {}).fields.items():
         expected += [name, f"{name}_id", *spec.usual_names]
     with Table(path, Limits(), encoding, expected, given) as table:
-        proposal = guide.propose(table, target, partial(_schema, kind))
+        try:
+            proposal = guide.propose(table, target, partial(_schema, kind))
+        except BadFile as error:  # A doubt about the header may be the cause.
+            raise BadFile("\nWarning: ".join([str(error), *table.source.warnings])) from None
     proposal.settings |= table.mapping.model_dump(include=set(Layout.model_fields), exclude_none=True)
     if table.mapping.rows:
         proposal.guesses.insert(0, f"The rows are under {table.mapping.rows}.")

@@ -1,10 +1,11 @@
 """Applies `where`, `fields` and `split` to a decoded object."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import msgspec
 
@@ -36,6 +37,8 @@ class Several(InvalidEvent):
     def __init__(self, path: str, parts: list[tuple[bytes, Parsed | InvalidEvent | None]]) -> None:
         super().__init__(path, "is a list of several events, but only one can be taken here")
         self.parts = parts
+        self.before: list[Parsed] = []
+        """For an update of a row, the events that it gave before."""
 
     def events(self) -> list[Parsed]:
         return [part for _, part in self.parts if isinstance(part, Parsed)]
@@ -153,7 +156,8 @@ class Wanted:
     def __init__(self, wanted: object) -> None:
         values: list[Any] = wanted if isinstance(wanted, list) else [wanted]
         self._missing = None in values
-        self._texts = {value for value in values if type(value) is str}
+        self._texts = {normalize(form, value) for value in values if type(value) is str for form in ("NFC", "NFD")}
+        self._texts.update(value for value in values if type(value) is str)
         self._numbers = {value for value in values if type(value) in (int, float)}
         self._words = {word for value in values if type(value) is bool for word in _BOOLEAN_WORDS[value]}
 
@@ -181,8 +185,10 @@ def _as_number(text: str) -> float | None:
         return None
 
 
-def not_found(field: str, paths: Iterable[str]) -> InvalidEvent:
-    return InvalidEvent(field, f"is missing (looked in {', '.join(paths)})")
+def not_found(field: str, paths: Sequence[str], keys: Iterable[str] = ()) -> InvalidEvent:
+    alike = (key for key in keys for path in paths if key != path and key.casefold() == path.casefold())
+    hint = next((f"; the record has {key!r}, and `fields` heeds case" for key in alike), "")
+    return InvalidEvent(field, f"is missing (looked in {', '.join(paths)}){hint}")
 
 
 class Mapper:
@@ -246,7 +252,7 @@ class Mapper:
                 if value is not None:
                     found[name] = value
                 elif name in self._required:
-                    raise not_found(name, paths)
+                    raise not_found(name, paths, fields)
         if type(found.get(self._spread or "")) is list and (listed := self._listed(fields, found)):
             raise self._several(fields, listed)
         for path in self._used:

@@ -158,14 +158,15 @@ class Delimited:
             yield numbered[1]
 
     def _swallows_rows(self, spanned: Head) -> bool:
-        """Two stray quotes make one cell of lines that are each a whole row, and that end as the rows do."""
+        """Two stray quotes make one cell of lines that are whole rows, and that end as the rows do."""
         texts, tabs = [text for _, text in spanned if not text.isspace()], self.delimiter == "\t"
         endings = {text[len(text.rstrip("\r\n")) :] for text in texts} - {""}
-        whole = len(endings) == 1 and {text.count(self.delimiter) + 1 for text in texts} == {len(self._header)} != {1}
+        rows = sum(text.count(self.delimiter) + 1 == len(self._header) > 1 for text in texts)
+        whole = len(endings) == 1 and (2 * rows > len(texts) if tabs else rows == len(texts))
         if whole and len(texts) > 2 - tabs and len(self._source.warnings) < 20:
             taken = "the quotes are taken for text" if tabs else "they are taken for one cell"
             where = f"{self._source.name}, lines {spanned[0][0]} to {spanned[-1][0]}"
-            self._source.warnings.append(f"{where}: quotes span lines that each look like a whole row; {taken}")
+            self._source.warnings.append(f"{where}: quotes span lines that look like whole rows; {taken}")
         return whole and tabs
 
 

@@ -28,7 +28,7 @@ class Export:
     usual: Sequence[str] = ()
     """The sorts that are kept even if the first rows have none."""
     unwanted: Sequence[str] = ()
-    """The sorts that are never kept."""
+    """The sorts that are never kept, in any case and with any mark between their words."""
     holds: Callable[[Values], bool] | None = None
     """A further test of the first rows."""
     note: str = ""
@@ -59,7 +59,8 @@ def recognise(
         if whole and (export.holds is None or export.holds(lambda path: values(spelled(path)))):
             sort = next((path for path in map(spelled, (export.sort or "").split("|")) if any(values(path))), None)
             seen = [values(sort)[row] for row in sorted(whole)] if sort else []
-            kept = [value for value in seen if isinstance(value, str) and value not in export.unwanted]
+            unwanted = set(map(fold, export.unwanted))
+            kept = [value for value in seen if isinstance(value, str) and fold(value) not in unwanted]
             usual = dict.fromkeys([*export.usual, *kept] if set(kept) & set(export.usual) else kept)
             return replace(export, fields=found, sort=sort if usual else None, usual=list(usual))
     return None

@@ -29,6 +29,8 @@ _JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\]|$))')
 _JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$")
 _NOT_TABLES = {
     b"\x28\xb5\x2f\xfd": "this is compressed with zstd; unpack it, or pipe it to standard input",
+    b"%PDF": "this is a PDF file, which cannot be read; export its data as CSV or JSON",
+    b"<?xm": "this is XML, which cannot be read; export its data as CSV, JSON or RIS",
     b"Obj\x01": "this is an Avro file; convert it to JSON Lines or Parquet",
 }
 

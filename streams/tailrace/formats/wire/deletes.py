@@ -94,6 +94,13 @@ class Deletes:
             return None
         return Tombstone(to_id(before[self._identity], self._identity), before, moved=True)
 
+    def of_unlogged(self, row: Fields, extras: Fields) -> Tombstone | None:
+        """Read an update outside `where` with no row before. Another row may have the id, unless it is the key."""
+        key = self._columns(extras[KEY], look_up(extras, f"{CHANGE}.source.connector"))
+        if self._identity is None or list(key) != self._paths[:1] or not self._leaves_out(row):
+            return None
+        return self.of_moved(self._known(row | extras))
+
     def _columns(self, key: Any, connector: str | None) -> Fields:
         """MongoDB's key calls a document's `_id` "id"."""
         if type(key) is not dict:
@@ -114,11 +121,13 @@ class Deletes:
             return None
         if self._identity is None:
             return Tombstone(identity)
-        # A later path may only seem to be the first that has a value.
-        known = {
+        return Tombstone(None if identity is None else to_id(identity, self._identity), self._known(row))
+
+    def _known(self, row: Fields) -> Fields:
+        """A later path may only seem to be the first that has a value."""
+        return {
             name: value for name, paths in self._sources.items() if (value := look_up(row, paths[0])) not in _UNKNOWN
         }
-        return Tombstone(None if identity is None else to_id(identity, self._identity), known)
 
 
 def _sole(key: Any) -> str | None:

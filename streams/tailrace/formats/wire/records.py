@@ -14,7 +14,6 @@ from tailrace.core.limits import Limits
 from tailrace.core.records import Partition, Record
 from tailrace.core.times import parse_time
 from tailrace.formats.mapping import TIME, Mapper, Parsed, Several, look_up, paths_of, sources_of
-from tailrace.formats.wire.baskets import keep_new
 from tailrace.formats.wire.bodies import read_body
 from tailrace.formats.wire.decoding import PAYLOAD, Decoder, text_of
 from tailrace.formats.wire.deletes import CHANGE, DELETED, HEADER, KEY, Deletes, Tombstone
@@ -131,18 +130,18 @@ class RecordReader:
             else:
                 parsed = self._map(row, record, change) if self._extras else self._mapper.apply(row)
         except Several as several:
-            raise keep_new(several, basket, self._dated, partial(self._part, number, known_as)) from None
+            several.before = [Change(event.fields, event.time, dated=self._dated) for event in basket]
+            for index, (part, event) in enumerate(several.parts):
+                if isinstance(event, Parsed):
+                    several.parts[index] = part, Change(event.fields, event.time, number, known_as, None, self._dated)
+            raise
         if parsed is None:
+            if operation == "u" and before is None:
+                return self._deletes.of_unlogged(row, self._all_extras(record, change))
             return None if earlier is None else self._deletes.of_moved(earlier.fields)
         if not self._compares:
             return parsed
         return Change(parsed.fields, parsed.time, number, known_as, earlier, self._dated)
-
-    def _part(self, number: int | None, known_as: int | None, event: Parsed, part: int) -> Parsed:
-        """Each event of a row is remembered as a row of its own."""
-        return Change(
-            event.fields, event.time, number and number ^ part, known_as and known_as ^ part, None, self._dated
-        )
 
     def _former(self, change: Fields) -> int | None:
         """A change of key comes as a delete and an insert with one time. Headers say so too, but are slow to read."""

@@ -9,6 +9,7 @@ from typing import Any
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.settings import suggest
 from tailrace.core.times import parse_time
+from tailrace.formats.files.numbers import is_number
 from tailrace.kinds.predict.events import Event, Observation, Sample, category
 from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.kinds.predict.leaks import find_leaks
@@ -103,3 +104,16 @@ def _numbers_as_text(columns: dict[str, list[Any]], settings: PredictSettings, r
                 f'{name} is text that always looks like a number, such as "{present[0][:40]}", and {taken}. '
                 f"Say which is meant: `types: {{{name}: number}}`, or `category`."
             )
+        elif name not in settings.types and (example := _dressed_number(present)):
+            yield (
+                f'{name} holds numbers such as "{example[:40]}", each of which is a category of its own. Send plain '
+                f"numbers, or a CSV file, in which they are read; or set `types: {{{name}: category}}`."
+            )
+
+
+def _dressed_number(values: list[Any]) -> str | None:
+    """Return one with a comma or a currency sign, if the values are many texts and nearly all numbers."""
+    texts = [value for value in dict.fromkeys(values) if isinstance(value, str)][:200]
+    numbers = list(filter(is_number, texts))
+    dressed = (text for text in numbers if not text.isdecimal() and not _NUMBER.fullmatch(text))
+    return next(dressed, None) if len(numbers) >= max(_TELLING_ROWS, 0.9 * len(texts)) else None

@@ -12,7 +12,9 @@ from tailrace.learners.plain import Plain
 
 NUMBER, TEXT = "a number", "text"
 SPELLED = "a number in text"
-"""A feature that has come only as text such as "1.5". Other text makes it a category, and a real number a `NUMBER`."""
+"""A feature that comes as text such as "1.5". Much other text makes it a category, and a real number a `NUMBER`."""
+_STRAY_COST = 20
+"""So many numbers excuse one other text, such as "unknown", which is then a missing value."""
 TRIAL = 100
 """For so many events, text that has always looked like a number, or like a gap, gives way to a real number."""
 _TYPE_NAMES = {int: NUMBER, float: NUMBER, bool: "a boolean", str: TEXT}
@@ -26,6 +28,8 @@ class FeatureTypes(Plain):
     def __init__(self) -> None:
         self.pinned: dict[str, str] = {}
         self.on_trial: dict[str, int] = {}
+        self.credit: dict[str, int] = {}
+        """For each `SPELLED` feature: its numbers, up to `TRIAL`, less the cost of its stray texts."""
         self.forgotten = 0
         self.composes = True
         """False for a model that an earlier version taught decomposed text, which it would not know again."""
@@ -52,8 +56,12 @@ class FeatureTypes(Plain):
                 if name in numeric:
                     new[name], numbers[name] = SPELLED, as_number(value)
             elif pinned == SPELLED and found in (NUMBER, TEXT):
-                if found == TEXT and ((number := as_number(value)) is not None or value.lower() in _GAPS):
+                number, credit = as_number(value) if found == TEXT else None, self.credit.get(name, 0)
+                if found == TEXT and number is None and value.lower() in _GAPS:
+                    numbers[name] = None
+                elif found == TEXT and (number is not None or credit >= _STRAY_COST):
                     numbers[name] = number
+                    new |= {name: SPELLED} if number is None or credit < TRIAL else {}
                 else:
                     new[name] = found
             elif (pinned, found) == (NUMBER, TEXT) and (number := as_number(value)) is not None:
@@ -71,6 +79,9 @@ class FeatureTypes(Plain):
             events = self.on_trial.pop(name, 0) + 1
             if found == TEXT and events < TRIAL and (x[name].lower() in _GAPS or as_number(x[name]) is not None):
                 self.on_trial[name] = events
+            credit = self.credit.pop(name, 0)
+            if found == SPELLED:
+                self.credit[name] = credit + (1 if name in x else -_STRAY_COST)
         self.pinned |= new
         if len(self.pinned) > most:
             # Forgetting a tenth at a time keeps it rare.
@@ -82,6 +93,7 @@ class FeatureTypes(Plain):
         for name in names:
             self.pinned.pop(name, None)
             self.on_trial.pop(name, None)
+            self.credit.pop(name, None)
         self._last_shape = []
 
     def are_numbers(self, names: Iterable[str]) -> bool:

@@ -91,12 +91,22 @@ EXPORTS = [
     replace(
         _SNOWPLOW_ORDERS,
         fields={"user": _USERS, "item": ["se_label"], "action": ["se_action"], "time": _TIMES},
+        sort="se_action",
+        unwanted=["remove", "remove_from_basket", "remove_from_cart", "remove_from_wishlist", "refund"],
         note="The label of a structured event is taken for the item. Check this.",
     ),
     Export(
         "RecBole",
         ["user_id:token|session_id:token", "item_id:token"],
         {"user": ["user_id:token", "session_id:token"], "item": ["item_id:token"], "time": ["timestamp:float"]},
+        sort="label:float",
+        unwanted=["0", "0.0"],
+    ),
+    Export(
+        "Shopify",
+        ["line_items", "customer", "created_at"],
+        # Its `user_id` is the member of staff.
+        {"user": ["customer.id"], "item": ["line_items.product_id", "line_items.sku"], "time": ["created_at"]},
     ),
     Export(
         "Metarank",

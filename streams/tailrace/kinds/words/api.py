@@ -55,7 +55,7 @@ class Story(Answer):
     """Independent documents at the story's height so far, in one period or two."""
     expected: float
     score: float
-    """Minus the decimal logarithm of the chance of so many."""
+    """Minus the decimal logarithm of the chance of so many, with weak evidence counted at a third."""
     examples: list[Excerpt]
 
 

@@ -6,15 +6,16 @@ from tailrace.core.errors import InvalidEvent
 from tailrace.core.fields import Fields, FieldSpec, Schema, to_id, wrong_type
 from tailrace.kinds.words.api import ROUTES, PeriodClosed
 from tailrace.kinds.words.events import Document
-from tailrace.kinds.words.guide import WordsGuide
+from tailrace.kinds.words.guide import BODIES, TITLES, WordsGuide
 from tailrace.kinds.words.settings import TEMPLATE, WordsSettings
 from tailrace.sdk.kind import COMMANDS, EVENTS, Kind
 from tailrace.sdk.model import Model
 
-_USUAL_NAMES = ("body", "content", "message", "abstract", "full_text", "tweet", "comment", "review", "title")
 _ABOUT = {
     "id": FieldSpec("text", "Names the document in excerpts", False, ("id_str", "tweet_id", "post_id", "doc_id")),
-    "source": FieldSpec("text", "Its outlet, author or thread", False, ("outlet", "screen_name", "thread_id")),
+    "source": FieldSpec(
+        "text", "Its outlet, author or thread", False, ("outlet", "screen_name", "thread_id", "author")
+    ),
 }
 
 
@@ -32,7 +33,7 @@ class Words(Kind[WordsSettings, Document]):
     def schemas(self) -> Mapping[str, Schema]:
         names = self.settings.text
         if len(names) == 1:
-            texts = {names[0]: FieldSpec("text", "The document", True, _USUAL_NAMES)}
+            texts = {names[0]: FieldSpec("text", "The document", True, (*BODIES, *TITLES))}
         else:
             texts = {name: FieldSpec("text", "A part of the document") for name in names}
         return {EVENTS: Schema(texts | {name: spec for name, spec in _ABOUT.items() if name not in texts})}

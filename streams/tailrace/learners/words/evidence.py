@@ -29,16 +29,16 @@ class Evidence:
     """`samples` holds the period in question and then earlier ones, newest first. A word draws on `depths[word]`."""
 
     def __init__(self, samples: Sequence[Ids], depths: Ids, vocabulary: Vocabulary, window: int) -> None:
-        self._text = parted(samples, depths, vocabulary.roles)
+        self._lengths = vocabulary.roles * ~vocabulary.is_tag
+        self._text = parted(samples, depths, vocabulary.roles, self._lengths)
         self._depths = depths
-        self._hashes, self._roles = vocabulary.hashes, vocabulary.roles
+        self._hashes = vocabulary.hashes
         self._window = window
         self._scratch = np.full(len(depths), -1, np.int32)
         self.counts = self._text.counts
         # The commonest words stand near everything, so a context weighs as its rarity does in tf-idf.
         rarity = np.log(_COMMONEST * max(1, sum(self._text.sizes)) / np.maximum(self.counts, 1))
         self._importance = np.maximum(rarity, 1).astype(np.float32) ** 2
-        self._importance[np.flatnonzero(vocabulary.is_tag)] = 0  # A tag says who is talking, not what is meant.
         self._uses = find_uses(self._text, depths, _DOCUMENTS_AT_A_GLANCE)
 
     def comparable(self, min_count: int) -> Ids:
@@ -78,7 +78,7 @@ class Evidence:
 
     def _effects(self, uses: Uses, words: Ids, rounds: int) -> tuple[Floats, Floats]:
         def score(some: Ids) -> Floats:
-            return shift.effects(uses, some, self._hashes, self._roles, self._importance, self._window, rounds)
+            return shift.effects(uses, some, self._hashes, self._lengths, self._importance, self._window, rounds)
 
         if rounds * (uses.ends - uses.starts)[words].sum() < _USES_FOR_THREADS:
             dealt = score(words)
@@ -89,7 +89,7 @@ class Evidence:
 
     def explain(self, word: int, deviations: float = 1) -> Explanation:
         """Name the contexts whose share has moved by so many standard deviations."""
-        table = shift.tally(self._uses, word, int(self._roles[word]), self._window, self._scratch)
+        table = shift.tally(self._uses, word, int(self._lengths[word]), self._window, self._scratch)
         is_now = table.rows < self._uses.documents_now[word]
         if is_now.all() or not is_now.any():
             return Explanation([], [])

@@ -28,7 +28,7 @@ class Story(msgspec.Struct, frozen=True):
     """Independent documents, in the period or in the last two."""
     expected: float
     score: float
-    """Minus the decimal logarithm of the chance of so many."""
+    """Minus the decimal logarithm of the chance of so many, with weak evidence counted at a third."""
     examples: list[Excerpt]
 
 

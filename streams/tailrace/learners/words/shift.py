@@ -79,14 +79,14 @@ def tally(uses: Uses, word: int, length: int, window: int, column_of: Ids) -> Ta
 
 @unlocked_kernel
 def effects(
-    uses: Uses, words: Ids, hashes: Hashes, roles: Roles, importance: Floats, window: int, rounds: int
+    uses: Uses, words: Ids, hashes: Hashes, lengths: Roles, importance: Floats, window: int, rounds: int
 ) -> Floats:
     """Return each word's effects, indexed by word, round and deal. Deal 0 of every round is the true one."""
     result = np.zeros((len(words), rounds, DEALS), np.float32)
     column_of = np.full(len(uses.starts), -1, np.int32)
     for index, word in enumerate(words):
         now, before = uses.documents_now[word], uses.documents_before[word]
-        shared = _shared(tally(uses, word, roles[word], window, column_of), now + before, importance)
+        shared = _shared(tally(uses, word, lengths[word], window, column_of), now + before, importance)
         for round_ in range(rounds):
             is_now = _deal(now, now + before, hashes[word] + np.uint64(round_))
             _score(shared, is_now, result[index, round_])

@@ -24,7 +24,7 @@ _COMPANION_SURPRISE = 5
 _NEW = 40
 """A term that is used so many times as often as expected is as good as new."""
 _WEAK = 1 / 3
-"""The worth of a document that is weak evidence of a story."""
+"""The worth of a document that is weak evidence, towards the fewest that a story takes and towards its score."""
 _MANY_DOCUMENTS = FEWEST_DOCUMENTS / _WEAK
 _NAMES_TRIED = 5
 _PHRASE_WORTH = 1.5
@@ -47,7 +47,7 @@ class Stories:
             return None
         share, weight = self._worth(term, coverage)
         surge = self._surges.of(term, share, weight)
-        if surge.documents < FEWEST_DOCUMENTS / weight or surge.surprise <= bar:
+        if surge.documents < FEWEST_DOCUMENTS / weight or self._surges.of(term, share).surprise <= bar:
             return None
         terms = self._companions(term, coverage)
         named = [self._named(each, coverage.of(each)) for each in terms[:_NAMES_TRIED] if coverage.shared[each]]

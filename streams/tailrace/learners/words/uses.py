@@ -15,7 +15,7 @@ class Text(NamedTuple):
     """Several periods' samples, newest first, parted into what is context and what is tested."""
 
     tokens: Ids
-    """The words that can be subjects. Function words shift with style and genre, and say little of meaning."""
+    """The words that are contexts. Function words shift with style, and tags with who is talking, not with meaning."""
     subjects: Ids
     """The independent uses of the terms in question, and `END` after each document."""
     positions: Ids
@@ -45,14 +45,14 @@ class Uses(NamedTuple):
     documents_before: Ids
 
 
-def parted(samples: Sequence[Ids], depths: Ids, roles: Roles) -> Text:
-    """A term is in question in the first `depths[term]` samples."""
+def parted(samples: Sequence[Ids], depths: Ids, roles: Roles, lengths: Roles) -> Text:
+    """A term is in question in the first `depths[term]` samples, and takes up `lengths[term]` of the tokens."""
     tokens, subjects, positions = np.empty((3, sum(map(len, samples)) + 1), np.int32)
     sizes = np.array(list(map(len, samples)), np.int64)
     text = Text(tokens, subjects, positions, np.zeros_like(sizes), sizes, *np.zeros((2, len(depths)), np.int64))
     words = uses = 0
     for period, sample in enumerate(samples):
-        words, uses = _part(sample, period, depths, roles, text, words, uses)
+        words, uses = _part(sample, period, depths, roles, lengths, text, words, uses)
         text.period_ends[period] = uses
         if not period:
             text.counts_now[:] = text.counts
@@ -60,7 +60,9 @@ def parted(samples: Sequence[Ids], depths: Ids, roles: Roles) -> Text:
 
 
 @kernel
-def _part(sample: Ids, period: int, depths: Ids, roles: Roles, text: Text, words: int, uses: int) -> tuple[int, int]:
+def _part(
+    sample: Ids, period: int, depths: Ids, roles: Roles, lengths: Roles, text: Text, words: int, uses: int
+) -> tuple[int, int]:
     """Each entry is written, and kept only by moving on, since a branch here cannot be predicted."""
     tokens, subjects, positions, counts = text.tokens, text.subjects, text.positions, text.counts
     for token in sample:
@@ -70,12 +72,11 @@ def _part(sample: Ids, period: int, depths: Ids, roles: Roles, text: Text, words
             uses += token == END
             continue
         term = np.uint32(token & ~ECHO)
-        role = roles[term]
         tokens[np.uint32(words)] = term
-        words += role == 1
+        words += lengths[term] == 1
         counts[term] += 1
         subjects[np.uint32(uses)], positions[np.uint32(uses)] = term, words - 1
-        uses += (token < ECHO) & (role != CONTEXT) & (period < depths[term])
+        uses += (token < ECHO) & (roles[term] != CONTEXT) & (period < depths[term])
     return words, uses
 
 

@@ -1,8 +1,8 @@
 """Decodes, maps and validates records. It holds nothing that a snapshot needs."""
 
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, repeat
 from operator import attrgetter, countOf
@@ -154,6 +154,7 @@ class Intake:
     ) -> Parts | None:
         """Return None if they are all left out. Of a dead letter, only the parts that failed are read again."""
         wanted, parts = int((record.headers or {}).get(PARTS_HEADER, b"-1"), 16) if provenance else -1, Parts()
+        earlier, seen = Counter(self._former_contents(several, stream, timestamp)), Counter[bytes]()
         for index, (_, part) in enumerate(several.parts):
             try:
                 if part is None or not wanted >> index & 1:
@@ -161,13 +162,30 @@ class Intake:
                 elif isinstance(part, InvalidEvent):
                     raise part
                 elif type(part) is Change:
-                    parts.append(self._changed(part, stream, timestamp)[-1])
+                    parts.append(self._part_of_row(part, self.admit(part, stream, timestamp), earlier, seen))
                 else:
                     parts.append(self._reading(part, stream, timestamp))
             except InvalidEvent as error:
                 parts.faults[index] = error
                 parts.append(("rejected", None))
         return parts if any(part is not None for _, part in several.parts) else None
+
+    def _former_contents(self, several: Several, stream: str, timestamp: int) -> Iterator[bytes]:
+        for change in several.before:
+            with suppress(InvalidEvent):
+                yield _content(change, self.admit(change, stream, timestamp))
+
+    def _part_of_row(
+        self, change: Change, step: Step[object], earlier: Counter[bytes], seen: Counter[bytes]
+    ) -> Reading:
+        """An update brings a row's whole list again, so each event is compared, and remembered, as a row of its own."""
+        seen[content := _content(change, step)] += 1
+        if seen[content] <= earlier[content]:
+            return "filtered", None
+        if change.row is not None:
+            part = crc32(content, seen[content])
+            step.row = Row(change.row ^ part, crc32(content), change.known_as and change.known_as ^ part)
+        return "events", step
 
     def _changed(self, change: Change, stream: str, timestamp: int) -> list[Reading]:
         """Leave out an update that gives the same event as before. One that changes the id withdraws the old one."""
@@ -178,16 +196,17 @@ class Intake:
             with suppress(InvalidEvent):
                 earlier = self.admit(before, stream, timestamp)
         step = self.admit(change, stream, timestamp)
-        content = step.by, step.event, change.dated and change.time
         if before is not None and earlier is not None:
-            if (earlier.by, earlier.event, change.dated and before.time) == content:
+            if (earlier.by, earlier.event) == (step.by, step.event) and not (
+                change.dated and before.time != change.time
+            ):
                 return [("filtered", None)]
             if identity and (to_id(old_id, identity), earlier.by) != (to_id(new_id, identity), step.by):
                 withdrawal = self._kind.parse_tombstone(to_id(old_id, identity), stream)
                 if withdrawal is not None:
                     return [(None, Step(step.time, earlier.by, withdrawal)), ("events", step)]
         if change.row is not None:
-            step.row = Row(change.row, crc32(_pack(content)), change.known_as)
+            step.row = Row(change.row, crc32(_content(change, step)), change.known_as)
         return [("events", step)]
 
     def file_mapping(self, stream: str) -> FieldMapping:
@@ -267,3 +286,8 @@ class Intake:
             shown = format_time(moment) if moment < 253_402_300_800_000 else moment
             raise InvalidEvent("time", f"{shown} is too far in the future (limits.future)")
         return moment
+
+
+def _content(change: Parsed, step: Step[object]) -> bytes:
+    """Return what is learned of a row. Its other columns may change freely."""
+    return _pack((step.by, step.event, type(change) is Change and change.dated and change.time))

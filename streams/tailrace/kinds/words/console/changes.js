@@ -31,5 +31,8 @@ export function changeList({ changes }, hrefOf) {
       bar(change.score / Math.max(changes[0].score, 10)),
       h("span.note.number", change.score.toFixed(1)),
     );
-  return h("ol.ranking", changes.filter((change, rank) => rank < ALWAYS_SHOWN || isFlagged(change)).map(item));
+  return [
+    !changes.some(isFlagged) && h("p.note", "None of these has changed beyond chance."),
+    h("ol.ranking", changes.filter((change, rank) => rank < ALWAYS_SHOWN || isFlagged(change)).map(item)),
+  ];
 }

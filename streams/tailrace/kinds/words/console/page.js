@@ -30,16 +30,17 @@ export async function page(visit, { name, api, examples }) {
   );
   let shown = visit.params.word;
   visit.follow(({ word }) => {
-    if (word !== shown && opened.getBoundingClientRect().top < 0) opened.scrollIntoView();
+    const { top } = opened.getBoundingClientRect();
+    if (word !== shown && (top < 0 || top > innerHeight / 2)) opened.scrollIntoView();
     shown = word;
   });
   return [
+    visit.live(async ({ period }) => storiesCard(await api.get("emerging", { period, n: STORIES_SHOWN }), period), 5),
     h(
       ".columns.leaning",
       opened,
       visit.live(async ({ period }) => changesCard(await api.get("changes", { period }), period), 5),
     ),
-    visit.live(async ({ period }) => storiesCard(await api.get("emerging", { period, n: STORIES_SHOWN }), period), 5),
   ];
 }
 
@@ -55,5 +56,5 @@ function changesCard(changes, period) {
 const storiesCard = (emerging, period) =>
   card(
     { title: "Emerging stories", note: period ? `In ${period}, newest first.` : "The newest first." },
-    storyList(emerging, (word, period) => withParams({ word, period })),
+    h(".scroll", { tabIndex: 0 }, storyList(emerging, (word, period) => withParams({ word, period }))),
   );
