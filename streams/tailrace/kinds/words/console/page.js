@@ -10,7 +10,8 @@ import { changeList } from "./changes.js";
 import { storyList } from "./evidence.js";
 import { wordView } from "./word.js";
 
-const STORIES_SHOWN = 30;
+const STORIES_AT_FIRST = 2;
+const MOST_STORIES = 100;
 
 /** A story's name may be a phrase that cannot be opened, but its next term can. */
 export const alertParams = ({ type, subject, details }) =>
@@ -35,7 +36,10 @@ export async function page(visit, { name, api, examples }) {
     shown = word;
   });
   return [
-    visit.live(async ({ period }) => storiesCard(await api.get("emerging", { period, n: STORIES_SHOWN }), period), 5),
+    visit.live(async (params) => {
+      const { stories } = await api.get("emerging", { period: params.period, n: MOST_STORIES });
+      return storiesCard(stories, params);
+    }, 5),
     h(
       ".columns.leaning",
       opened,
@@ -53,8 +57,12 @@ function changesCard(changes, period) {
   );
 }
 
-const storiesCard = (emerging, period) =>
-  card(
-    { title: "Emerging stories", note: period ? `In ${period}, newest first.` : "The newest first." },
-    h(".scroll", { tabIndex: 0 }, storyList(emerging, (word, period) => withParams({ word, period }))),
+function storiesCard(stories, { period, stories: wanted }) {
+  const shown = wanted === "all" ? stories : stories.slice(0, STORIES_AT_FIRST);
+  const aside =
+    shown.length < stories.length && h("a", { href: withParams({ stories: "all" }) }, `Show ${stories.length} stories`);
+  return card(
+    { title: "Emerging stories", note: period ? `In ${period}, newest first.` : "The newest first.", aside },
+    storyList({ stories: shown }, (word, period) => withParams({ word, period })),
   );
+}
