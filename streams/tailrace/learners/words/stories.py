@@ -92,14 +92,13 @@ class Stories:
         """
         if self._vocabulary.is_tag[term]:
             plain = self._quoting.ids_of(self._vocabulary.words[term][1:]).tolist()
-            return 1, 1 if any(word != GAP and _is_new(self._surges.of(word)) for word in plain) else _WEAK
+            return 1.0, 1.0 if any(word != GAP and _is_new(self._surges.of(word)) for word in plain) else _WEAK
         if len(coverage.rows) < 3:
-            return 1, 1
+            return 1.0, 1.0
         share = 1 - coverage.labelled_share()
         surge = self._surges.of(term, share)
-        return share, 1 if _is_new(surge) or (
-            surge.documents < _MANY_DOCUMENTS and self._are_related(coverage)
-        ) else _WEAK
+        is_strong = _is_new(surge) or (surge.documents < _MANY_DOCUMENTS and self._are_related(coverage))
+        return share, 1.0 if is_strong else _WEAK
 
     def _are_related(self, coverage: Coverage) -> bool:
         length, roles = sum(map(len, coverage.terms)) / len(coverage.rows), self._vocabulary.roles

@@ -25,6 +25,7 @@ _UNSEEN = 0.5
 """The count from which a term that was never seen is expected."""
 _LEAST_DISPERSION, _SEASONAL_DISPERSION, _MOST_DISPERSION = 0.1, 0.2, 1.0
 _SEASONAL_TERMS = 2000
+_UNIT_VOLUME = np.array([1.0, 0.0, 0.0])
 _YEAR_AGO = {"day": (358, 372), "week": (50, 54), "month": (11, 13)}
 
 
@@ -70,7 +71,7 @@ class Surges:
 
     def rate(self, term: int) -> float:
         """Return the share of the volume that a term is expected to have."""
-        return _rate(self.terms.data, term, self.past_volume)
+        return _surge(self.terms.data, term, 0.0, _UNIT_VOLUME, self.past_volume)[1]
 
     def recall(self, phrase: int, rate: float) -> None:
         """Allow for a phrase's uses before it was known to be one, at a `rate` for each token."""
@@ -173,16 +174,11 @@ def count_terms(terms: Ids, fresh: Mask, table: Array, volumes: Array, past: flo
 
 
 @kernel
-def _rate(table: Array, term: int, past: float) -> float:
-    """A term that was first seen in this period has no law of its own yet."""
-    return float(table[term].rate if table[term].evenness else (table[term].long + _UNSEEN) / past)
-
-
-@kernel
 def _surge(table: Array, term: int, share: float, volumes: Array, past: float) -> tuple[float, float, float]:
     """Return the count, the expectation and the surprise of the more surprising of the two spans."""
     row = table[term]
-    rate = _rate(table, term, past)
+    # A term that was first seen in this period has no law of its own yet.
+    rate = float(row.rate if row.evenness else (row.long + _UNSEEN) / past)
     shape = np.float64(row.evenness) if row.evenness else 1 / _MOST_DISPERSION
     count, expected = share * row.now, rate * volumes[0]
     both, both_expected = count + share * row.previous, expected + rate * volumes[1]

@@ -92,9 +92,12 @@ class _Stage:
         scene = self._pipeline.kind.guide.scene()
         script = scene.events() if scene and not self._takes_inventions() else None
         for act in range(_ACTS):
+            late = {"time": self._time // 1000}
             self._time += _BETWEEN_ACTS
             for batch in range(_BATCHES):
                 events = list(islice(script, _BATCH)) if script else self._invent(EVENTS, _BATCH, tidy=act < 2)
+                if batch == 3:
+                    events[0] = events[0] | late
                 records = self._records(EVENTS, events, quiet=batch == 1)
                 repeated = self._records(EVENTS, events[-1:] * (_BATCH // 4)) if batch == 2 else []
                 # A record alone can take another way through the model, and so can records that bring no new id.
