@@ -84,7 +84,7 @@ def propose(
 def _known_columns(path: str, encoding: str | None, known: Sequence[Export]) -> Any:
     """Name the columns of an export that has no header. A pipe cannot be read twice."""
     line = ""
-    if path != "-" and Path(path).is_file():
+    if any(each.first_line for each in known) and path != "-" and Path(path).is_file():
         with (source := Source(path)).opened, suppress(BadFile):
             line = next(source.lines(encoding, MIB), (1, ""))[1].rstrip("\r\n")
     return next((each.columns for each in known if each.first_line and re.fullmatch(each.first_line, line)), None)

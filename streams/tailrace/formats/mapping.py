@@ -156,8 +156,8 @@ class Wanted:
     def __init__(self, wanted: object) -> None:
         values: list[Any] = wanted if isinstance(wanted, list) else [wanted]
         self._missing = None in values
-        self._texts = {normalize(form, value) for value in values if type(value) is str for form in ("NFC", "NFD")}
-        self._texts.update(value for value in values if type(value) is str)
+        texts = {value for value in values if type(value) is str}
+        self._texts = texts | {normalize(form, text) for text in texts for form in ("NFC", "NFD")}
         self._numbers = {value for value in values if type(value) in (int, float)}
         self._words = {word for value in values if type(value) is bool for word in _BOOLEAN_WORDS[value]}
 

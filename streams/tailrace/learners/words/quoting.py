@@ -15,7 +15,7 @@ from tailrace.learners.words.timeline import Timeline
 from tailrace.learners.words.vocabulary import Vocabulary
 
 EXCERPTS = 3
-LONGEST_EXCERPT = 400
+_LONGEST_QUOTED_WHOLE = 400
 EARLIEST = -(1 << 62)
 _LONGEST_SENTENCE = 800
 """Only a longer one is clipped, since what is cut off may be its "not"."""
@@ -91,10 +91,10 @@ class Quoting:
 
     def _cut(self, text: str, words: Ids, about: float) -> tuple[str, tuple[bool, bool]] | None:
         """Return a short text whole, and of a long one the sentence with these words, which lie `about` so far in."""
-        if len(text) <= LONGEST_EXCERPT:
+        if len(text) <= _LONGEST_QUOTED_WHOLE:
             return text.strip(), (False, False)
         middle = round(about * len(text))
-        for reach in (2 * LONGEST_EXCERPT + len(text) // 30, len(text)):
+        for reach in (2 * _LONGEST_QUOTED_WHOLE + len(text) // 30, len(text)):
             start, end = max(0, middle - reach), middle + reach
             cuts = [found.end() for found in _SENTENCE_END.finditer(text, start, end)]
             cuts = [0] * (start == 0) + cuts + [len(text)] * (end >= len(text))

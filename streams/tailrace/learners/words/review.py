@@ -46,10 +46,9 @@ class Review:
         window: int,
     ) -> None:
         self._period, self._history, self._words, self._criteria = period, history, vocabulary.words, criteria
-        self._roles, self._quoting = vocabulary.roles, quoting
-        self._staples = vocabulary.commonest(len(vocabulary) // _STAPLES)
+        self._vocabulary, self._quoting = vocabulary, quoting
         self._depths = history.periods_since_change(len(vocabulary.words))
-        self._evidence = self._gather_evidence(vocabulary, window)
+        self._evidence = self._gather_evidence(window)
         ids = np.flatnonzero(period.counts).astype(np.int32)
         space = period.space()
         self.closed = ClosedPeriod(
@@ -70,22 +69,23 @@ class Review:
         # The paper's valley and variance rules have no memory of a change.
         self.restarted = verdicts.words[verdicts.changed & (criteria.detector in ("calibrated", "mean-shift"))]
 
-    def _gather_evidence(self, vocabulary: Vocabulary, window: int) -> Evidence:
+    def _gather_evidence(self, window: int) -> Evidence:
         frequent = np.flatnonzero(self._period.counts >= self._criteria.min_count)
         depths = np.zeros_like(self._depths)
         depths[frequent] = 1 + self._depths[frequent]
         samples = [self._period.sample.shuffled(), *(sample.tokens for sample in reversed(self._history.samples))]
-        return Evidence(samples, depths, vocabulary, window)
+        return Evidence(samples, depths, self._vocabulary, window)
 
     def _judge(self) -> Verdicts:
         criteria = self._criteria
         if criteria.detector == "calibrated":
             words = self._evidence.comparable(criteria.min_count)
             verdicts = detectors.calibrated(self._evidence, words, criteria.false_alarms, criteria.min_effect)
-            verdicts.changed[np.isin(words, self._staples) & (verdicts.effects < _STAPLE_EFFECT)] = False
+            staples = self._vocabulary.commonest(len(self._vocabulary) // _STAPLES)
+            verdicts.changed[np.isin(words, staples) & (verdicts.effects < _STAPLE_EFFECT)] = False
             return verdicts
         ids = self.closed.ids
-        words = ids[(self.closed.counts >= criteria.min_count) & (self._roles[ids] != CONTEXT)]
+        words = ids[(self.closed.counts >= criteria.min_count) & (self._vocabulary.roles[ids] != CONTEXT)]
         series = self._series(criteria.series, words)
         if criteria.detector == "valley":
             return detectors.valley(words, series)
