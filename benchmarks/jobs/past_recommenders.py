@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tailrace.jobs.methods.choose_recommender import PAST, Options, describe, past_row
+from tailrace.jobs.methods.choose_recommender import Options
+from tailrace.jobs.methods.choose_recommender.run import PAST, describe, past_row
 from tailrace.offline.selection import MODELS, hit_rate, trial_rows
 
 # Each is a source, a file, the first event, the number of events, and whether repeats are allowed.

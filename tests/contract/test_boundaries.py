@@ -19,7 +19,7 @@ PUBLIC = {
 }
 ALLOWED = {
     "services/tailrace_services/cli/init.py": "the default of --kind",
-    "streams/tailrace/jobs/methods/copied_text/__init__.py": "a column called words",
+    "streams/tailrace/jobs/methods/copied_text/run.py": "a column called words",
     "streams/tailrace/jobs/validation.py": "scikit-learn's method predict",
 }
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tailrace.core.errors import TailraceError
-from tailrace.jobs.methods.choose_recommender import PAST, describe
+from tailrace.jobs.methods.choose_recommender.run import PAST, describe
 from tailrace.kinds.recommend.settings import MODEL_KEYS
 from tailrace.offline.selection import MODELS, AlgorithmRanker, hit_rate, metafeatures, trial_rows
 from tests.jobs.checks import passes_estimator_checks

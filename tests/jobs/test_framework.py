@@ -117,6 +117,19 @@ def test_listing_the_jobs_imports_none():
     assert not {"sklearn", "pandas", "numpy", "plotly"} & set(words)
 
 
+def test_no_jobs_help_imports_a_heavy_library():
+    script = (
+        "import sys; from tailrace_services.cli import app; from tailrace.jobs.registry import JOBS\n"
+        "for name in JOBS:\n"
+        "    try: app(['job', name, '--help'])\n"
+        "    except SystemExit: pass\n"
+        "print(*sys.modules)"
+    )
+    shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert shown.count("Example:") == len(JOBS)
+    assert not {"sklearn", "pandas", "numpy", "plotly", "scipy", "joblib"} & set(shown.splitlines()[-1].split())
+
+
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
     with pytest.raises(TailraceError, match=r"tailrace\[jobs\]"):

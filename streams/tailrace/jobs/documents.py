@@ -3,20 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import Field
-
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
-from tailrace.jobs.options import JobOptions
+from tailrace.jobs.options import DocumentOptions
 
-__all__ = ["DocumentOptions", "Documents", "read_documents", "read_words"]
-
-
-class DocumentOptions(JobOptions):
-    text: list[str] = Field(["text"], min_length=1)
-    """The columns that are joined into a document."""
-    id: str | None = None
-    """The column that names a document. Otherwise id if there is one, or else its line or offset."""
+__all__ = ["Documents", "read_documents", "read_words"]
 
 
 class Documents(NamedTuple):

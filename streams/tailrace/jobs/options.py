@@ -1,8 +1,8 @@
 """The options that jobs share. A field `max_items` is the flag `--max-items`, and its docstring is its help."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.inputs import Format
@@ -10,7 +10,7 @@ from tailrace.core.layout import Layout
 from tailrace.core.settings import Section
 from tailrace.core.times import check_time_format, format_time, parse_time
 
-__all__ = ["FeatureOptions", "InputOptions", "JobOptions", "TargetOptions"]
+__all__ = ["DocumentOptions", "FeatureOptions", "InputOptions", "JobOptions", "RankingOptions", "TargetOptions"]
 
 
 def _to_time(value: object) -> int:
@@ -40,6 +40,28 @@ class TargetOptions(FeatureOptions):
     """The column to predict."""
     folds: int = Field(5, ge=2, le=100)
     """The number of folds in cross-validation."""
+
+
+class RankingOptions(FeatureOptions):
+    ranks: list[str] = Field(default_factory=list)
+    """A column for each label, as names or patterns such as 'L*'. It holds the label's position, 1 for the best."""
+    scores: list[str] = Field(default_factory=list)
+    """In place of --ranks: a column for each label, in which higher is better, such as a rating or an amount."""
+    order: str | None = None
+    """In place of --ranks: one column that lists labels, the best first. Those it leaves out tie for last."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if sum(map(bool, (self.ranks, self.scores, self.order))) != 1:
+            raise ValueError("say where the rankings are with one of --ranks, --scores and --order")
+        return self
+
+
+class DocumentOptions(JobOptions):
+    text: list[str] = Field(["text"], min_length=1)
+    """The columns that are joined into a document."""
+    id: str | None = None
+    """The column that names a document. Otherwise id if there is one, or else its line or offset."""
 
 
 class InputOptions(Layout):

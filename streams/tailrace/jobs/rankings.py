@@ -1,38 +1,21 @@
 """Reads a ranking of the same labels from each row, and the features beside it."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
 
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
-from tailrace.jobs.options import FeatureOptions
+from tailrace.jobs.options import RankingOptions
 from tailrace.jobs.tabular import feature_table
 from tailrace.offline.preferences.ranks import positions
 from tailrace.offline.saved.encoding import level
 
-__all__ = ["RankingOptions", "Rankings", "read_rankings"]
+__all__ = ["Rankings", "read_rankings"]
 
 MOST_LABELS = 100
-
-
-class RankingOptions(FeatureOptions):
-    ranks: list[str] = Field(default_factory=list)
-    """A column for each label, as names or patterns such as 'L*'. It holds the label's position, 1 for the best."""
-    scores: list[str] = Field(default_factory=list)
-    """In place of --ranks: a column for each label, in which higher is better, such as a rating or an amount."""
-    order: str | None = None
-    """In place of --ranks: one column that lists labels, the best first. Those it leaves out tie for last."""
-
-    @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        if sum(map(bool, (self.ranks, self.scores, self.order))) != 1:
-            raise ValueError("say where the rankings are with one of --ranks, --scores and --order")
-        return self
 
 
 @dataclass(frozen=True)

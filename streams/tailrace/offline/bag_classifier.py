@@ -1,7 +1,7 @@
 """Classifies bags of rows by how well each class's autoencoder reproduces them."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,13 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.choices import Pooling, Representation
 from tailrace.offline.errors import Unsuitable
 
 __all__ = ["BagClassifier"]
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
-Representation = Literal["errors", "code", "raw"]
-Pooling = Literal["mean", "vote"]
 _PATIENCE, _LEAST_GAIN = 4, 0.01
 
 

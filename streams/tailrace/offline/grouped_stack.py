@@ -1,7 +1,7 @@
 """Stacks regressors that each see one group of columns."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.choices import Combiner
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.regressors import make_regressor, regressor_part
 from tailrace.offline.saved import Chain, Columns, Linear, Part, Sum
@@ -18,7 +19,6 @@ from tailrace.offline.saved import Chain, Columns, Linear, Part, Sum
 __all__ = ["GroupedStack"]
 
 Floats = NDArray[np.float64]
-Combiner = Literal["non-negative", "least-squares", "ridge", "average"]
 
 
 class GroupedStack(RegressorMixin, BaseEstimator):

@@ -2,7 +2,7 @@
 
 from itertools import combinations, permutations
 from math import factorial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,15 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from tailrace.offline.choices import MOST_DEGREE, Relevance
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
 __all__ = ["OrdinalPatterns"]
 
-Relevance = Literal["worst", "mean"]
 Pattern = dict[int, NDArray[np.intp]]
 """For each of a few channels, the numbers of the symbols that it may show, commonest first."""
 
-MOST_DEGREE = 7
 _LARGEST_ERROR = 1e12
 
 

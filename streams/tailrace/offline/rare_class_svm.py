@@ -11,13 +11,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.binary import BinaryClassifier
+from tailrace.offline.choices import Rebalance
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.saved import Chain, Kernel, Linear, Logistic
 
 __all__ = ["RareClassSVM"]
 
 Floats = NDArray[np.float64]
-Rebalance = Literal["bbmo2", "bbmo1", "smote", "weights", "none"]
 MOST_ROWS = 4000
 MOST_SYNTHETIC = 2000
 _SMOTE_NEIGHBOURS = 5

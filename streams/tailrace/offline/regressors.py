@@ -1,6 +1,6 @@
 """The ordinary regressors that other methods are built on, each of which can be saved."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,10 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.choices import Learner
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.saved import Chain, Kernel, Linear, Part, Trees
 
-Learner = Literal["ridge", "svr", "forest", "tree"]
 MOST_SVR_ROWS = 8000
 
 

@@ -1,7 +1,7 @@
 """Enlarges a tiny training set with similar rows from related tables."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from tailrace.offline.choices import DEFAULT_THRESHOLD, Borrowing
 from tailrace.offline.errors import Unsuitable
 
 __all__ = ["TransferClassifier"]
 
 Floats = NDArray[np.float64]
-Borrowing = Literal["balanced", "similar", "all", "none"]
 MEASURES = ("tanimoto", "ruzicka", "bray-curtis", "gleason", "ellenberg")
-DEFAULT_THRESHOLD = 0.55
 MOST_WORK = 500_000_000
 
 

@@ -1,7 +1,7 @@
 """COBRAS-TS as an estimator."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import validate_data
 
+from tailrace.offline.choices import Distance
 from tailrace.offline.cobras.refinement import Oracle, Refinement
 from tailrace.offline.cobras.spaces import ShapeSpace, Space, WarpedSpace
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.sequences import Floats
-
-Distance = Literal["dtw", "k-shape"]
 
 _PAPER_GAMMA = 0.5
 _USUAL_LENGTH = 128

@@ -3,18 +3,18 @@
 The world's z axis points up, and the device's y axis lies along the forearm.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from tailrace.offline.choices import Plane
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.gestures.stateless import Stateless
 from tailrace.offline.sequences import Floats
 
 __all__ = ["ArmTracer"]
 
-Plane = Literal["pointing", "principal"]
 _GRIP = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 _UP = np.array([0.0, 0, 1])
 _ROUNDING = 0.02

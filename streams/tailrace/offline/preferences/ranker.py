@@ -1,6 +1,6 @@
 """Predicts a ranking from those of the nearest rows."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.choices import Aggregation
 from tailrace.offline.preferences.ranks import Floats, RankingEstimator, kendall_tau, positions
 
-Aggregation = Literal["mean-rank", "plackett-luce"]
 PLACKETT_LUCE_STEPS = 20
 _PRIOR_WINS = 0.5
 _BATCH_CELLS = 1_000_000

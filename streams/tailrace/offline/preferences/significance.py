@@ -9,8 +9,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from tailrace.offline.choices import Aggregation
 from tailrace.offline.errors import Unsuitable
-from tailrace.offline.preferences.ranker import PLACKETT_LUCE_STEPS, Aggregation, aggregate
+from tailrace.offline.preferences.ranker import PLACKETT_LUCE_STEPS, aggregate
 from tailrace.offline.preferences.ranks import Floats, Progress, RankingEstimator, kendall_tau, p_value, positions
 
 MOST_ROWS = 50_000

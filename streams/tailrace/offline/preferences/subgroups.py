@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from tailrace.offline.choices import Measure
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.preferences.ranks import (
     Floats,
@@ -21,7 +22,6 @@ from tailrace.offline.preferences.ranks import (
     preference_matrix,
 )
 
-Measure = Literal["norm", "labelwise", "pairwise"]
 Mask = NDArray[np.bool_]
 MOST_CELLS = 200_000_000
 MOST_WORK = 20_000_000_000_000

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from tailrace.offline.choices import MOST_DIMENSIONS
 from tailrace.offline.errors import Unsuitable
-
-MOST_DIMENSIONS = 512
 
 
 class Coded(NamedTuple):

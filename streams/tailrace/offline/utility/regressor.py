@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tailrace.offline.choices import Extremes
 from tailrace.offline.regressors import make_regressor
-from tailrace.offline.utility.surface import Extremes, ExtremesUtility, Floats, Utility
+from tailrace.offline.utility.surface import ExtremesUtility, Floats, Utility
 
 
 class UtilityRegressor(RegressorMixin, BaseEstimator):

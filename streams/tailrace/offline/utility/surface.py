@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator
 from scipy.spatial import QhullError
 
+from tailrace.offline.choices import Extremes
 from tailrace.offline.errors import Unsuitable
 
 Floats = NDArray[np.float64]
 Utility = Callable[[Any, Any], Floats]
-Extremes = Literal["both", "high", "low"]
 
 
 @dataclass(frozen=True)

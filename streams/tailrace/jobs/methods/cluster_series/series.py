@@ -6,7 +6,7 @@ import numpy as np
 
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
-from tailrace.jobs.methods.cluster_series.options import Options
+from tailrace.jobs.methods.cluster_series import Options
 from tailrace.jobs.sequences import group_rows, numeric_features, numeric_lists, one_each, row_names
 from tailrace.offline.sequences import Floats
 

@@ -7,7 +7,7 @@ import pandas as pd
 from tailrace.jobs.context import Context
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
-from tailrace.jobs.methods.gestures.options import Options
+from tailrace.jobs.methods.gestures import Options
 from tailrace.jobs.sequences import Rows, group_rows, numeric_lists, one_each, row_names
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.gestures.arm import ArmTracer

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.errors import JobError, at_most
-from tailrace.jobs.methods.keystrokes.options import Options
+from tailrace.jobs.methods.keystrokes import Options
 from tailrace.jobs.result import Headline
 from tailrace.jobs.sequences import group_rows, one_each
 from tailrace.jobs.validation import Fold, make_folds

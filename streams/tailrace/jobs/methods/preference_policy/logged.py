@@ -13,7 +13,7 @@ from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
-from tailrace.jobs.methods.preference_policy.options import Options
+from tailrace.jobs.methods.preference_policy import Options
 from tailrace.jobs.result import Headline, Result
 from tailrace.jobs.tabular import feature_table
 from tailrace.jobs.validation import make_folds
@@ -48,7 +48,7 @@ def learn_from_log(context: Context, options: Options) -> Result:
     candidates = _candidates(context, options, log.actions)
     state_encoder, action_encoder = TableEncoder().fit(log.states), TableEncoder().fit(log.actions)
     states, actions = state_encoder.transform(log.states), action_encoder.transform(log.actions)
-    ranker = options.ranker(actions.shape[1])
+    ranker = dyad_ranker(options, actions.shape[1])
     held_out = _held_out(context, options, ranker, states, actions, log)
     scores = {name: preferences.accuracy(utilities) for name, utilities in held_out.items()} | {"a coin": 0.5}
 
@@ -69,6 +69,10 @@ def learn_from_log(context: Context, options: Options) -> Result:
         notes=["The score is agreement with the log. What the policy would gain in use is not measured."],
         model=None if options.hidden else SavedModel(state_encoder.encoding_, ranker.as_part(offered), names),
     )
+
+
+def dyad_ranker(options: Options, action_columns: int) -> DyadRanker:
+    return DyadRanker(action_columns, options.degree, options.hidden, options.penalty, options.seed)
 
 
 def _read(data: Data, options: Options) -> _Log:

@@ -9,7 +9,8 @@ from plotly import graph_objects as go
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.errors import JobError
-from tailrace.jobs.methods.preference_policy.options import Options
+from tailrace.jobs.methods.preference_policy import Options
+from tailrace.jobs.methods.preference_policy.logged import dyad_ranker
 from tailrace.jobs.result import Headline, Result
 from tailrace.offline.policy import PairwiseRanker, Pendulum, PolicyIteration, Simulator, Therapy
 from tailrace.offline.policy.comparisons import Floats
@@ -31,7 +32,7 @@ def learn_in_simulator(context: Context, options: Options) -> Result:
     simulator, states, episodes = _SIMULATORS[context.input]
     actions, learned = simulator.actions, {}
     settings = options.model_dump(include={"rounds", "tried", "rollouts"}) | {"states": options.states or states}
-    for name, ranker in {"dyad ranking": options.ranker(1), "a model per pair": PairwiseRanker()}.items():
+    for name, ranker in {"dyad ranking": dyad_ranker(options, 1), "a model per pair": PairwiseRanker()}.items():
         iteration = PolicyIteration(ranker, **settings, episodes=episodes, random_state=options.seed)
         learned[name] = iteration.fit(simulator, partial(context.steps, description=f"Iterating with {name}"))
 

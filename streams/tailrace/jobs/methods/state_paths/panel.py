@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
-from tailrace.jobs.methods.state_paths.options import Options
+from tailrace.jobs.methods.state_paths import Options
 from tailrace.jobs.sequences import group_rows, moments, numeric_features, one_each
 
 __all__ = ["Panel", "read_interventions", "read_panel"]

@@ -1,0 +1,122 @@
+"""Runs `keyphrases`."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from plotly import graph_objects as go
+
+from tailrace.jobs import plots
+from tailrace.jobs.context import Context
+from tailrace.jobs.documents import read_documents, read_words
+from tailrace.jobs.errors import JobError
+from tailrace.jobs.methods.keyphrases import Options
+from tailrace.jobs.result import Headline, Result
+from tailrace.offline.text.keyphrases import Keyphrase, KeyphraseExtractor
+from tailrace.offline.text.words import spans, words
+
+_RERANKED = "reranked by tf-idf"
+_HALVED_DOCUMENTS = 500
+Orders = dict[str, list[str]]
+
+
+def run(context: Context, options: Options) -> Result:
+    data = context.data
+    data.require_rows(2, "telling rare words from common ones")
+    ids, texts = read_documents(data, options)
+    given = {name: [list(map(_normal, each)) for each in data.lists(name)] for name in data.select(options.candidates)}
+    gold = [set(map(_normal, each)) - {""} for each in data.lists(options.gold)] if options.gold else None
+    if gold is not None and not any(gold):
+        raise JobError(f"{data.name} has no phrases in {options.gold!r}")
+    extractors = options.extractor or ([] if given else ["textrank"])
+    stop_words = read_words(options.stop_words)
+    model = KeyphraseExtractor(extractors, options.top, options.alpha, options.window, stop_words).fit(texts)
+    found, orders = [], []
+    for row in context.steps(range(len(texts)), "Extracting"):
+        ranked, order = _extract(model, texts[row], {name: lists[row] for name, lists in given.items()})
+        found.append(ranked)
+        orders.append(order)
+    if not any(found):
+        raise JobError(f"No phrase was found in {data.name}; for a language other than English, use --extractor rake")
+    common = _commonest(found)
+    figures = [plots.bars("The commonest key phrases", dict(common.to_numpy()[:15, :2].tolist()), "documents")]
+    tables = {"phrases": common}
+    if gold is None:
+        headline = _recurrence(model, texts, given, options.seed)
+    else:
+        tables["quality"] = quality = _quality(orders, gold, options.top)
+        first = quality[quality["phrases"] == 1].set_index("method")["precision"]
+        measured = f"exact matches in {sum(map(bool, gold)):,} documents"
+        headline = Headline("precision of the first phrase", dict(zip(first.index, first, strict=True)), measured)
+        figures.append(_plot_precision(quality))
+    rows = [(name, rank, *each) for name, ranked in zip(ids, found, strict=True) for rank, each in enumerate(ranked, 1)]
+    return Result(
+        summary=f"Key phrases for {sum(map(bool, found)):,} of {len(texts):,} documents."
+        f" The commonest: {', '.join(common['phrase'][:5])}.",
+        headline=headline,
+        figures=figures,
+        tables=tables,
+        files={"keyphrases.csv": pd.DataFrame(rows, columns=["id", "rank", "phrase", "score"])},
+        notes=[] if gold else ["With no --gold, the figure only says whether a phrase is on its document's subject."],
+    )
+
+
+def _normal(phrase: object) -> str:
+    return " ".join(words(str(phrase)))
+
+
+def _extract(model: KeyphraseExtractor, text: str, given: Orders) -> tuple[list[Keyphrase], Orders]:
+    """Give the best phrases, and the first of every order that is compared."""
+    proposals = {f"{name}'s own order": each for name, each in model.propose(text).items()}
+    proposals |= {f"the order of {name}": each for name, each in given.items()}
+    ranked = model.rank(text, proposals.values())
+    orders = {_RERANKED: [each.phrase for each in ranked]} | proposals
+    return ranked, {name: list(dict.fromkeys(each))[: model.top] for name, each in orders.items()}
+
+
+def _commonest(found: list[list[Keyphrase]]) -> pd.DataFrame:
+    counts = Counter(each.phrase for ranked in found for each in ranked)
+    firsts = Counter(ranked[0].phrase for ranked in found if ranked)
+    rows = [(phrase, count, firsts[phrase]) for phrase, count in counts.most_common(200)]
+    return pd.DataFrame(rows, columns=["phrase", "documents", "first_in"])
+
+
+def _quality(orders: list[Orders], gold: list[set[str]], top: int) -> pd.DataFrame:
+    """Average precision, recall and F1 over documents, for each length of list."""
+    scored = [(order, right) for order, right in zip(orders, gold, strict=True) if right]
+    wanted = np.array([[len(right)] for _, right in scored])
+    lengths = np.arange(1, top + 1)
+    tables = []
+    for name in orders[0]:
+        hits = np.zeros((len(scored), top))
+        for row, (order, right) in enumerate(scored):
+            hits[row, : len(order[name])] = [phrase in right for phrase in order[name]]
+        hits = hits.cumsum(axis=1)
+        shown = np.clip([[len(order[name])] for order, _ in scored], 1, lengths)
+        measures = {"precision": hits / shown, "recall": hits / wanted, "f1": 2 * hits / (shown + wanted)}
+        means = {measure: values.mean(axis=0) for measure, values in measures.items()}
+        tables.append(pd.DataFrame({"method": name, "phrases": lengths, **means}))
+    return pd.concat(tables)
+
+
+def _recurrence(model: KeyphraseExtractor, texts: list[str], given: dict[str, list[list[str]]], seed: int) -> Headline:
+    """Extract from the first half of a document, and look for the first phrase's words in the second."""
+    rows = np.random.default_rng(seed).permutation([row for row, text in enumerate(texts) if words(text)])
+    shares: dict[str, list[float]] = {}
+    for row in rows[:_HALVED_DOCUMENTS]:
+        places = spans(texts[row])
+        middle = places[len(places) // 2][0]
+        later = set(words(texts[row][middle:]))
+        _, orders = _extract(model, texts[row][:middle], {name: lists[row] for name, lists in given.items()})
+        for name, phrases in orders.items():
+            first = words(phrases[0]) if phrases else []
+            shares.setdefault(name, []).append(sum(word in later for word in first) / max(1, len(first)))
+    scores = {name: float(np.mean(each)) for name, each in shares.items()}
+    measured = f"extracting from the first half of {len(shares[_RERANKED]):,} documents"
+    return Headline("share of the first phrase's words that recur in the second half", scores, measured)
+
+
+def _plot_precision(quality: pd.DataFrame) -> go.Figure:
+    series = {str(name): (each["phrases"], each["precision"]) for name, each in quality.groupby("method", sort=False)}
+    figure = plots.lines("Precision by the length of the list", series, "phrases", "precision")
+    return figure.update_traces(mode="lines+markers").update_yaxes(rangemode="tozero")
