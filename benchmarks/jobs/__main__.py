@@ -31,7 +31,8 @@ def measure(job: str, run: Run, data: Path, work: Path) -> bool:
         return False
     result = json.loads(done.stdout)
     scores = ", ".join(f"{name} {show(value)}" for name, value in result["headline"]["scores"].items())
-    print(f"  {result['headline']['metric']}: {scores}", flush=True)
+    print(f"  {result['headline']['metric']}: {scores}")
+    print(f"  best: {', '.join(result['leaders'])}", flush=True)
     if run.describe:
         print(f"  {run.describe(result)}", flush=True)
     return True

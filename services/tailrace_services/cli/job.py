@@ -46,10 +46,10 @@ def job(
 
 
 def _command(name: str, found: "Job[Any]", config: Path) -> typer.Typer:
-    from tailrace.jobs.options import InputOptions
+    from tailrace.jobs.options import SHARED
 
     own = sorted(found.options.model_fields.items(), key=lambda item: not item[1].is_required())
-    fields = dict(own) | InputOptions.model_fields | dict(own)  # A job's own `--rows` or the like stays its own.
+    fields = dict(own) | SHARED | dict(own)  # A job's own `--rows` or the like stays its own.
 
     def run(
         source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT)],
@@ -93,7 +93,7 @@ def _parameter(key: str, field: "FieldInfo") -> inspect.Parameter:
     kind: Any = list[str] | None if list in leaves else bool | None if bool in leaves else str | None
     choices = [str(choice) for leaf in leaves for choice in typing.get_args(leaf)]
     metavar = "|".join(choices + [_METAVARS[leaf] for leaf in leaves if leaf in _METAVARS]) or "TEXT"
-    metavar = {"since": "TIME", "until": "TIME", "columns": "A,B,C"}.get(key, metavar)
+    metavar = {"since": "TIME", "until": "TIME", "columns": "A,B,C", "cluster": "ADDRESS"}.get(key, metavar)
     names, shown = (f"--{flag}/--no-{flag}", None) if bool in leaves else (f"--{flag}", metavar)
     return inspect.Parameter(
         f"_{key}",

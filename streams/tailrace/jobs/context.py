@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +18,14 @@ from tailrace.jobs.files import describe_file, read_file
 from tailrace.jobs.options import InputOptions
 from tailrace.jobs.source import Source, Terminal
 from tailrace.jobs.topics import read_stream
+from tailrace.offline.parallel import in_parallel
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import Settings
 
 __all__ = ["Context", "Terminal"]
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
@@ -80,6 +82,11 @@ class Context(Source):
             for done, item in enumerate(items, 1):
                 yield item
                 show(done)
+
+    def map(self, function: Callable[[_Item], _Result], items: Collection[_Item], description: str) -> list[_Result]:
+        """Apply `function` to each item on the run's workers, under a progress bar. Both must be picklable."""
+        results = zip(self.steps(items, description), in_parallel(function, items), strict=True)
+        return [result for _, result in results]
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -10,7 +10,16 @@ from tailrace.core.layout import Layout
 from tailrace.core.settings import Section
 from tailrace.core.times import check_time_format, format_time, parse_time
 
-__all__ = ["DocumentOptions", "FeatureOptions", "InputOptions", "JobOptions", "RankingOptions", "TargetOptions"]
+__all__ = [
+    "DocumentOptions",
+    "FeatureOptions",
+    "InputOptions",
+    "JobOptions",
+    "KeepOptions",
+    "RankingOptions",
+    "TargetOptions",
+    "WorkerOptions",
+]
 
 
 def _to_time(value: object) -> int:
@@ -64,6 +73,26 @@ class DocumentOptions(JobOptions):
     """The column that names a document. Otherwise id if there is one, or else its line or offset."""
 
 
+class KeepOptions(JobOptions):
+    keep: Literal["own", "best"] = "own"
+    """Which model to save: that of the job's own method, or of the method with the best score."""
+
+
+class WorkerOptions(Section):
+    """Where every job's folds, shuffles and draws run. The result does not depend on it."""
+
+    jobs: int = Field(1, ge=1, le=256)
+    """The number of processes that share the folds, shuffles and draws."""
+    cluster: str | None = Field(None, min_length=1)
+    """In place of --jobs: the address of a Dask scheduler, such as tcp://10.0.0.5:8786."""
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.cluster is not None and self.jobs > 1:
+            raise ValueError("give --jobs or --cluster, not both; a cluster uses all its workers")
+        return self
+
+
 class InputOptions(Layout):
     """How INPUT is read, for every job."""
 
@@ -89,3 +118,7 @@ class InputOptions(Layout):
     """What separates the items of a list that is written as one text."""
     max_cells: int = Field(50_000_000, ge=1)
     """Refuse input with more values than this, since a job holds it all in memory."""
+
+
+SHARED = WorkerOptions.model_fields | InputOptions.model_fields
+"""The flags that every job has beside its own."""

@@ -1,15 +1,19 @@
 """What a job returns."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
 from tailrace.offline.saved import SavedModel
 
 __all__ = ["Headline", "Result"]
+
+TIE = "tie"
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,68 @@ class Headline:
     measured: str
     """How, as in "5-fold cross-validation"."""
     higher_is_better: bool = True
+    by_fold: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """By name: the score on each fold, draw or row, in one order. Without it, only equal scores tie."""
+    overlap: float = 0.0
+    """Test rows over training rows, if the folds share training rows."""
+    floor: str | None = None
+    """The baseline that ignores the features."""
+
+    def ranked(self) -> list[str]:
+        """List the names, the best first, without those whose score is NaN."""
+        known = [name for name, value in self.scores.items() if value == value]
+        return sorted(known, key=self.scores.__getitem__, reverse=self.higher_is_better)
+
+    def leaders(self) -> list[str]:
+        """List the best, and then those that tie with it."""
+        ranked = self.ranked()
+        return [name for name in ranked if self.ties(name, ranked[0])]
 
     def winner(self) -> str:
-        """Name the best. The method wins a tie, and a figure that is NaN wins nothing."""
-        known = [name for name, value in self.scores.items() if value == value] or list(self.scores)
-        return (max if self.higher_is_better else min)(known, key=self.scores.__getitem__)
+        """Name the method that is clearly the best, or else say "tie"."""
+        leaders = self.leaders()
+        return leaders[0] if len(leaders) == 1 else TIE
+
+    def ties(self, one: str, other: str) -> bool:
+        """Tell whether a gap is within two standard errors, with Nadeau and Bengio's correction for shared rows."""
+        noise = 0.0
+        if one in self.by_fold and other in self.by_fold:
+            gaps = np.asarray(self.by_fold[one], float) - np.asarray(self.by_fold[other], float)
+            if len(gaps := gaps[np.isfinite(gaps)]) > 1:
+                noise = gaps.std(ddof=1) * math.sqrt(1 / len(gaps) + self.overlap)
+        first, second = self.scores[one], self.scores[other]
+        return bool(math.isclose(first, second) or abs(first - second) <= 2 * noise)
+
+    def advice(self) -> str:
+        """Say which method to use.
+
+        >>> Headline("AUC", {"rule list": 0.73, "boosted trees": 0.84}, "").advice()
+        'Use boosted trees: AUC 0.84, against 0.73 for rule list.'
+        """
+        if len(ranked := self.ranked()) < 2:
+            return "The methods could not be compared."
+        leaders, own = self.leaders(), next(iter(self.scores))
+        shown = {name: figure(value) for name, value in self.scores.items()}
+        best = f"{self.metric} {shown[ranked[0]]}"
+        if self.floor in leaders:
+            return (
+                f"Use none of these: no method is clearly better than {self.floor} ({self.metric} {shown[self.floor]})."
+            )
+        if len(leaders) == 1:
+            other = own if own in ranked[1:] else ranked[1]
+            return f"Use {ranked[0]}: {best}, against {shown[other]} for {other}."
+        *first, last = [f"{leaders[0]} ({best})", *(f"{name} ({shown[name]})" for name in leaders[1:])]
+        behind = f" Behind them is {own} ({shown[own]})." if own in ranked and own not in leaders else ""
+        return f"It is a tie between {', '.join(first)} and {last}, so use whichever suits you.{behind}"
+
+
+def figure(value: float) -> str:
+    """Write a number for a sentence.
+
+    >>> figure(0.12345), figure(12345.6)
+    ('0.123', '12,346')
+    """
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 @dataclass(frozen=True)
@@ -46,4 +107,6 @@ class Result:
     notes: Sequence[str] = ()
     """What a reader must know so as not to misread the result."""
     model: SavedModel | None = None
-    """A row-wise model that a `predict` pipeline can serve."""
+    """The model of the job's own method, for `tailrace apply` and a `predict` pipeline."""
+    rivals: Mapping[str, Callable[[], SavedModel]] = field(default_factory=dict)
+    """By its name in the headline, what trains a baseline on all rows. `--keep best` calls at most one."""

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,13 @@ from tailrace.core.times import format_time
 from tailrace.jobs.announcements import Announcer
 from tailrace.jobs.context import Context, Terminal
 from tailrace.jobs.errors import Stopped
-from tailrace.jobs.options import InputOptions, JobOptions
+from tailrace.jobs.keeping import keep_model
+from tailrace.jobs.options import SHARED, InputOptions, JobOptions, WorkerOptions
 from tailrace.jobs.output import REPORT, RESULT, check_replaceable, replacing, to_json, write_file
 from tailrace.jobs.registry import load_job
 from tailrace.jobs.report import render_report
 from tailrace.jobs.result import Result
+from tailrace.jobs.workers import using_workers
 from tailrace.runtime.config.settings import Settings
 
 __all__ = ["run_job"]
@@ -34,13 +35,9 @@ def run_job(
     """Do as `tailrace job` does, and return the content of result.json. `options` are its flags, in snake case."""
     job = load_job(name)
     given = dict(options or {})
-    reading = InputOptions.model_validate(
-        {
-            key: given.pop(key)
-            for key in InputOptions.model_fields
-            if key in given and key not in job.options.model_fields
-        }
-    )
+    shared = {key: given.pop(key) for key in list(given) if key in SHARED and key not in job.options.model_fields}
+    workers = WorkerOptions.model_validate({key: shared.pop(key) for key in shared.keys() & WorkerOptions.model_fields})
+    reading = InputOptions.model_validate(shared)
     chosen = job.options.model_validate(given)
     out = Path(out).resolve()
     check_replaceable(out)
@@ -49,10 +46,12 @@ def run_job(
     announcer.announce("started")
     try:
         began = time.perf_counter()
-        result = job.run(context, chosen)
+        with using_workers(workers):
+            result = job.run(context, chosen)
+        result, kept = keep_model(result, chosen, context.terminal)
         run = {"job": name, "method": job.method} | _provenance(context, chosen, time.perf_counter() - began)
         with replacing(out) as folder:
-            document = _write(folder, run, result)
+            document = _write(folder, run | {"model": kept}, result)
     except (Stopped, KeyboardInterrupt) as error:
         announcer.announce("stopped", str(error) or "It was interrupted.")
         raise
@@ -81,9 +80,11 @@ def _write(folder: Path, run: dict[str, Any], result: Result) -> dict[str, Any]:
         write_file(folder / name, content)
     if result.model is not None:
         result.model.save(folder)
+    headline = {key: getattr(result.headline, key) for key in ("metric", "scores", "measured", "higher_is_better")}
     found = {
         "summary": result.summary,
-        "headline": asdict(result.headline) | {"winner": result.headline.winner()},
+        "headline": headline | {"winner": result.headline.winner()},
+        "leaders": result.headline.leaders(),
         "notes": result.notes,
         "files": [RESULT, REPORT, *sorted(path.name for path in folder.iterdir())],
         "details": result.details,

@@ -1,9 +1,12 @@
 """Cross-validates a method and its baselines on the same folds."""
 
+import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -58,14 +61,47 @@ class Comparison:
     truth: NDArray[Any]
     predictions: dict[str, NDArray[Any]]
     measured: str
+    folds: Sequence[Fold]
 
-    def headline(self, metric: Metric) -> Headline:
-        scores = {name: float(metric.score(self.truth, each)) for name, each in self.predictions.items()}
-        return Headline(metric.name, scores, self.measured, metric.higher_is_better)
+    @classmethod
+    def of(cls, folds: Sequence[Fold], y: NDArray[Any], predicted: Mapping[str, Sequence[NDArray[Any]]]) -> Self:
+        """`predicted` holds each method's predictions for each fold."""
+        rows = np.concatenate([test for _, test in folds])
+        repeats = max(1, len(rows) // len(y))
+        measured = f"{f'{repeats} × ' if repeats > 1 else ''}{len(folds) // repeats}-fold cross-validation"  # noqa: RUF001
+        return cls(rows, y[rows], {name: np.concatenate(each) for name, each in predicted.items()}, measured, folds)
+
+    def scores(self, metric: Metric) -> dict[str, float]:
+        return {name: float(metric.score(self.truth, each)) for name, each in self.predictions.items()}
+
+    def headline(self, metric: Metric, floor: str | None = None) -> Headline:
+        parts = np.split(np.arange(len(self.rows)), np.cumsum([len(test) for _, test in self.folds])[:-1])
+        by_fold = {
+            name: [_fold_score(metric, self.truth[part], each[part]) for part in parts]
+            for name, each in self.predictions.items()
+        }
+        scores = self.scores(metric)
+        return Headline(
+            metric.name, scores, self.measured, metric.higher_is_better, by_fold, overlap(self.folds), floor
+        )
 
     def table(self, *wanted: Metric) -> pd.DataFrame:
-        columns = {metric.name: list(self.headline(metric).scores.values()) for metric in wanted}
+        columns = {metric.name: list(self.scores(metric).values()) for metric in wanted}
         return pd.DataFrame({"method": list(self.predictions), **columns})
+
+
+def overlap(folds: Sequence[Fold]) -> float:
+    """Divide the test rows by the training rows, for a `Headline`."""
+    return sum(len(test) for _, test in folds) / sum(len(train) for train, _ in folds)
+
+
+def _fold_score(metric: Metric, truth: NDArray[Any], predictions: NDArray[Any]) -> float:
+    """A small fold may lack a class, and then has no score."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return float(metric.score(truth, predictions))
+        except ValueError:
+            return math.nan
 
 
 def cross_validate(
@@ -77,12 +113,12 @@ def cross_validate(
     response: str = "predict",
 ) -> Comparison:
     """Fit a clone of each estimator in each fold. The job's method comes first."""
+    tasks = list(product(folds, map(clone, estimators.values())))
+    found = context.map(partial(_held_out, features, y, response), tasks, "Cross-validating")
+    return Comparison.of(folds, y, {name: found[at :: len(estimators)] for at, name in enumerate(estimators)})
+
+
+def _held_out(features: pd.DataFrame | NDArray[Any], y: NDArray[Any], response: str, task: tuple[Fold, Any]) -> Any:
+    (train, test), estimator = task
     table = features.iloc if isinstance(features, pd.DataFrame) else features
-    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in estimators}
-    for (train, test), name in context.steps(list(product(folds, estimators)), "Cross-validating"):
-        fitted = clone(estimators[name]).fit(table[train], y[train])
-        parts[name].append(getattr(fitted, response)(table[test]))
-    rows = np.concatenate([test for _, test in folds])
-    repeats = max(1, len(rows) // len(y))
-    measured = f"{f'{repeats} × ' if repeats > 1 else ''}{len(folds) // repeats}-fold cross-validation"  # noqa: RUF001
-    return Comparison(rows, y[rows], {name: np.concatenate(each) for name, each in parts.items()}, measured)
+    return getattr(clone(estimator).fit(table[train], y[train]), response)(table[test])

@@ -2,19 +2,34 @@
 
 from tailrace.offline.saved.encoding import Encoding, Feature
 from tailrace.offline.saved.model import SavedModel
-from tailrace.offline.saved.parts import Chain, Columns, Kernel, Linear, Logistic, Part, Rules, Softmax, Sum, Trees
+from tailrace.offline.saved.parts import (
+    Chain,
+    Columns,
+    Join,
+    Kernel,
+    Linear,
+    Logistic,
+    Part,
+    Rules,
+    Shares,
+    Softmax,
+    Sum,
+    Trees,
+)
 
 __all__ = [
     "Chain",
     "Columns",
     "Encoding",
     "Feature",
+    "Join",
     "Kernel",
     "Linear",
     "Logistic",
     "Part",
     "Rules",
     "SavedModel",
+    "Shares",
     "Softmax",
     "Sum",
     "Trees",

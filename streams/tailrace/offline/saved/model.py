@@ -18,7 +18,8 @@ from tailrace.core.state import State
 from tailrace.offline.saved.encoding import Encoding
 from tailrace.offline.saved.parts import Part
 
-FORMAT = 1
+FORMAT = 2
+ROW = "row"
 _STRUCTURE, _ARRAYS = "model.json", "model.npz"
 
 
@@ -29,6 +30,9 @@ class SavedModel:
     encoding: Encoding
     function: Part
     classes: list[str] | None = None
+    kind: str = ROW
+    """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own. Any other kind
+    names what its job makes of several rows, such as a `bag`, and `function` is then applied by that job."""
 
     def predict_one(self, values: Mapping[str, Any]) -> float | dict[str, float]:
         output: list[float] = self.function(self.encoding.row(values))[0].tolist()
@@ -37,7 +41,9 @@ class SavedModel:
     def state(self) -> State:
         arrays: dict[str, Any] = {}
         function = _pack(self.function, arrays)
-        structure = {"format": FORMAT, "classes": self.classes, "encoding": self.encoding, "function": function}
+        structure = {"format": 1, "classes": self.classes, "encoding": self.encoding, "function": function}
+        if self.kind != ROW:  # A row model stays in format 1, since pipelines know it by its digest.
+            structure |= {"format": FORMAT, "kind": self.kind}
         return {"structure": msgspec.json.encode(structure).decode(), "arrays": arrays}
 
     @classmethod
@@ -46,7 +52,8 @@ class SavedModel:
         if structure["format"] > FORMAT:
             raise ValueError(f"it has format {structure['format']}, which needs a later release of Tailrace")
         function = _unpack(structure["function"], state["arrays"])
-        return cls(msgspec.convert(structure["encoding"], Encoding), function, structure["classes"])
+        encoding = msgspec.convert(structure["encoding"], Encoding)
+        return cls(encoding, function, structure["classes"], structure.get("kind", ROW))
 
     def save(self, folder: Path) -> None:
         state = self.state()
@@ -56,7 +63,7 @@ class SavedModel:
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Raise `BadFile` unless the folder holds a model that works."""
-        return cls.from_files(*cls.read_files(folder))
+        return cls._open(*cls.read_files(folder))
 
     @staticmethod
     def read_files(folder: Path, most_bytes: float = math.inf) -> list[bytes]:
@@ -73,6 +80,14 @@ class SavedModel:
 
     @classmethod
     def from_files(cls, structure: bytes, arrays: bytes) -> Self:
+        """Open a model for a pipeline."""
+        model = cls._open(structure, arrays)
+        if model.kind != ROW:
+            raise BadFile(f"its model is of the kind {model.kind!r}, which only `tailrace apply` can use")
+        return model
+
+    @classmethod
+    def _open(cls, structure: bytes, arrays: bytes) -> Self:
         try:
             loaded = dict(np.load(io.BytesIO(arrays), allow_pickle=False))
             model = cls.from_state({"structure": structure, "arrays": loaded})

@@ -64,6 +64,17 @@ class Softmax(Part):
 
 
 @dataclass(frozen=True)
+class Shares(Part):
+    """Weighs the probability of each class, and makes them add up to 1 again."""
+
+    weights: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        weighed = rows * self.weights
+        return np.asarray(weighed / weighed.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
 class Columns(Part):
     indexes: Indexes
 
@@ -89,6 +100,16 @@ class Sum(Part):
 
     def __call__(self, rows: Floats) -> Floats:
         return np.asarray(np.sum([part(rows) for part in self.parts], axis=0))
+
+
+@dataclass(frozen=True)
+class Join(Part):
+    """Sets the outputs of the parts side by side."""
+
+    parts: Sequence[Part]
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.hstack([part(rows) for part in self.parts])
 
 
 @dataclass(frozen=True)
