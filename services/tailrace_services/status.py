@@ -34,7 +34,9 @@ class PipelineStatus(Answer):
     events: int
     """Events learned and committed."""
     rejected: int
-    """Records that became dead letters."""
+    """Records that became dead letters. One that fails again counts again."""
+    open_dead_letters: int | None = None
+    """Rejected records that wait for a redrive. Null while it is unknown."""
     lag: int | None
     """Input offsets not yet committed. Null while the broker or the position is unknown."""
     metrics: dict[str, float | None]

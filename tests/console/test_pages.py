@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tailrace.jobs.announcements import Announcer
+from tailrace.jobs.runner import run_job
 from tailrace.runtime.config.settings_file import read_settings
 from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
 from tests.support import Project, wait_for
@@ -39,7 +40,7 @@ def send(node, name, events):
 @pytest.fixture
 def visit(page, node):
     def go(address, key=WRITE):
-        page.add_init_script(f"sessionStorage.setItem('tailrace.key', '{key}')")
+        page.add_init_script(f"if (window === top) sessionStorage.setItem('tailrace.key', '{key}')")
         page.goto(f"{node.url}/#/{address}")
 
     return go
@@ -61,7 +62,9 @@ def test_a_node_with_keys_asks_for_one_and_keeps_the_deep_link(page, node, provo
 
 def test_the_overview_follows_the_stream_without_taking_the_focus(page, node, visit):
     visit("")
-    expect(page.locator(".pipelines .badge")).to_have_text(["Healthy"] * 6)
+    expect(page.locator(".pipelines .badge")).to_have_text(["Running"] * 6)
+    expect(card(page, "words").locator(".verdict")).to_have_text("It has no measure of quality, and no baseline.")
+    expect(card(page, "fresh").locator(".verdict")).to_have_text("Nothing has been scored yet.")
     button = page.get_by_role("link", name="Try it: recommend")
     button.focus()
     total = node.status("recommend")["events"] + 1
@@ -105,13 +108,20 @@ def test_alerts_are_filtered_by_type_and_lead_to_their_subject(page, visit):
     expect(page.get_by_label("Period", exact=True)).to_have_value("2000-W04")
 
 
-def test_a_dead_letter_shows_its_reason_and_its_bytes_as_text(page, node, visit):
-    visit("dead-letters")
-    expect(page.get_by_text("No dead letters")).to_be_visible()
+def test_a_dead_letter_stays_text_and_only_a_key_that_writes_may_redrive_it(page, node, visit, provoked):
+    page.on("dialog", lambda dialog: dialog.accept())
+    visit("dead-letters", READ)
+    expect(page.get_by_text("No open dead letters")).to_be_visible()
     # Only the model knows that this feature has been a number, so the request is accepted.
-    send(node, "predict", [{"id": "odd", "items": MARKUP}])
+    send(node, "predict", [{"id": "odd", "items": MARKUP, "padding": "x" * 600, "last": "the very end"}])
+    card(page, "predict").get_by_role("link", name="items").click()
     expect(page.locator(".letters strong")).to_contain_text("items")
     expect(page.locator(".letters pre")).to_contain_text(MARKUP)
+    page.get_by_role("button", name="Redrive").click()
+    expect(page.get_by_role("alert")).to_have_text("This key may only read.")
+    provoked.append("status of 403")
+    page.get_by_role("link", name="Whole record").click()
+    expect(page.locator("pre.record")).to_contain_text("the very end")
 
 
 def test_recommend_opens_with_a_list_and_an_item_leads_to_its_like(page, node, visit):
@@ -262,17 +272,27 @@ def test_an_empty_pipeline_says_what_to_do_and_opens_at_its_first_event(page, no
     expect(page.get_by_label("User")).to_have_value("ben")
 
 
-def test_a_job_is_shown_when_it_starts_and_with_its_scores_when_it_ends(page, node, visit):
+def test_a_jobs_card_opens_its_report_and_says_when_it_is_overwritten(page, node, visit, tmp_path):
     visit("jobs")
     expect(page.get_by_text("No job has run yet")).to_be_visible()
-    announcer = Announcer(read_settings(node.project.config), "rule-list", MARKUP, Path("out"), pytest.fail)
-    announcer.announce("started")
-    run = card(page, "rule-list")
-    expect(run.locator(".badge")).to_have_text("Started")
-    scores = {"scores": {"rules": 0.8, "majority": None}, "winner": "rules", "higher_is_better": True}
-    announcer.announce("finished", f"If {MARKUP} then yes.", {"metric": "accuracy", "measured": "held out", **scores})
-    expect(run).to_contain_text(f"If {MARKUP} then yes.")
-    expect(run.locator(".best")).to_have_text("0.8")
+    settings, table = read_settings(node.project.config), tmp_path / "rows.csv"
+    # It announces its start, and then gives no sign of life.
+    Announcer(settings, "trends", MARKUP, Path("out"), pytest.fail).announce("started")
+    expect(card(page, "trends").locator(".badge")).to_have_text("Started")
+    table.write_text(f"id,age,{MARKUP}\n" + "".join(f"c{row},{row},{row > 30}\n" for row in range(60)))
+    for _ in range(2):
+        result = run_job("rule-list", table, tmp_path / "out", {"target": MARKUP}, settings)
+    newer, older = (card(page, "rule-list").nth(number) for number in range(2))
+    expect(older).to_contain_text("A later run has overwritten its folder")
+    expect(newer).not_to_contain_text("overwritten")
+    expect(newer).to_contain_text(result["warnings"][0])
+    expect(newer.locator(".best")).to_have_count(len(result["leaders"]))
+    expect(newer.get_by_text("(baseline)")).to_have_count(len(result["headline"]["scores"]) - 1)
+    older.get_by_role("link", name="Open the report").click()
+    report = page.frame_locator("iframe")
+    expect(report.locator(".summary")).to_contain_text(MARKUP)
+    expect(report.locator(".main-svg").first).to_be_visible()
+    assert report.locator("body").evaluate("() => origin") == "null"
 
 
 def test_a_node_that_goes_away_is_said_to_and_its_figures_stay(page, visit, provoked):
@@ -299,6 +319,13 @@ def test_every_page_fits_a_phone_in_the_dark(page, visit):
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
     expect(page.locator("body")).to_have_css("background-color", "rgb(13, 19, 23)")
     page.get_by_label("Switch between light and dark").click()
+
+
+def test_the_job_that_gave_no_sign_of_life_is_lost(page, node, visit):
+    if not node.http.get("/v1/jobs").json()["jobs"]:
+        Announcer(read_settings(node.project.config), "trends", "in", Path("out"), pytest.fail).announce("started")
+    visit("jobs")
+    expect(card(page, "trends").locator(".badge")).to_have_text("Lost")
 
 
 def test_pages_need_no_key_but_their_data_does(node):

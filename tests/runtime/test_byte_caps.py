@@ -1,17 +1,12 @@
 """Tables of users' events are capped by their bytes as well as by their entries."""
 
-import threading
-from unittest.mock import Mock
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tailrace.core.capped import CappedTable, Latest, size_of
-from tailrace.core.records import Record
 from tailrace.sdk.testing.batches import compare_cut
 from tailrace.sdk.testing.comparison import outcome_of
-from tailrace_services.node import feed as node_feed
 from tests.support import Feed
 
 PREDICT = {"kind": "predict", "task": "regression", "target": "y", "model": "linear"}
@@ -116,14 +111,3 @@ def test_a_huge_name_is_refused_among_numbers_as_it_is_among_text():
 
 def test_caps_that_are_not_set_stay_out_of_the_journal():
     assert "_bytes" not in str(Feed(PREDICT).models.settings.options)
-
-
-def test_a_nodes_feed_keeps_the_latest_records_that_fit(monkeypatch):
-    monkeypatch.setattr(node_feed, "MOST_BYTES", CAP)
-    stopping, offsets = threading.Event(), {("t", 0): 0}
-    broker = Mock(**{"starts.return_value": offsets, "ends.return_value": offsets})
-    records = [Record("t", 0, offset, 0, None, b"x" * 3000, None) for offset in range(9)]
-    broker.reader.return_value.poll = lambda _: stopping.set() or records
-    feed = node_feed.Feed(broker, "t", lambda record: record.offset, 100)
-    feed.run(stopping)
-    assert feed.items() == [6, 7, 8]

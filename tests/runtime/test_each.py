@@ -11,7 +11,8 @@ from tailrace.brokers.embedded.writer import EmbeddedWriter
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.records import Message
 from tailrace.formats.files.events import EventFile
-from tailrace.runtime.sending import Events, Sender, redriven, untried_dead_letters
+from tailrace.runtime.redriving import redriven, untried_dead_letters
+from tailrace.runtime.sending import Events, Sender
 from tests.changes.streams import POPULAR, change, reading
 from tests.support import Feed, wait_for
 

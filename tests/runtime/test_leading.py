@@ -8,8 +8,8 @@ from tailrace.brokers.embedded.writer import EmbeddedWriter
 from tailrace.core.errors import Unavailable
 from tailrace.core.records import Message
 from tailrace.runtime.engine.intake import Intake
+from tailrace.runtime.redriving import redriven, untried_dead_letters
 from tailrace.runtime.replica.replica import Replica
-from tailrace.runtime.sending import redriven, untried_dead_letters
 from tailrace.runtime.storage.generations import reset
 from tailrace.runtime.storage.journal import Journal
 from tests.support import wait_for

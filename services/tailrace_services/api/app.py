@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from tailrace_services.api.access import Access
 from tailrace_services.api.bodies import Bodies
+from tailrace_services.api.dead_letters import dead_letter_routes
 from tailrace_services.api.errors import handle_errors, problems
 from tailrace_services.api.health import health_routes
 from tailrace_services.api.jobs import job_routes
@@ -29,6 +30,7 @@ def create_app(node: Node) -> FastAPI:
     access, metrics, bodies = Access(node.settings.node.api_keys), Metrics(node), Bodies(node.settings.node.limits)
     for routes in (
         pipeline_routes(node, access, bodies),
+        dead_letter_routes(node, access),
         kind_routes(node, access, bodies),
         job_routes(node, access),
         console_data_routes(node, access),

@@ -1,17 +1,21 @@
 """The runs of offline jobs."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
+from fastapi.responses import HTMLResponse
 
-from tailrace.jobs.announcements import JobRun
+from tailrace.jobs.announcements import PLOTLY_MARK
 from tailrace.sdk.routes import Answer
 from tailrace_services.api.access import Access
+from tailrace_services.console.assets import PLOTLY, REPORT_POLICY
+from tailrace_services.feeds.jobs import ListedRun
 from tailrace_services.node.node import Node
 
 
 class Jobs(Answer):
-    jobs: list[JobRun]
+    jobs: list[ListedRun]
     """Newest first."""
 
 
@@ -20,8 +24,13 @@ def job_routes(node: Node, access: Access) -> APIRouter:
 
     @router.get("/jobs")
     async def jobs(limit: Annotated[int, Query(ge=1, le=500, description="At most this many.")] = 100) -> Jobs:
-        """The latest runs of `tailrace job` with these settings, each as it was last announced."""
-        latest = {run.id: run for run in node.jobs.items()}
-        return Jobs(jobs=list(reversed(latest.values()))[:limit])
+        """The latest runs of `tailrace job` with these settings."""
+        return Jobs(jobs=await asyncio.to_thread(node.jobs.latest, limit))
+
+    @router.get("/jobs/{id}/report", response_class=HTMLResponse)
+    def job_report(id: str) -> HTMLResponse:
+        """The report of a finished run, as one page."""
+        page = node.jobs.report(id).replace(PLOTLY_MARK.encode(), PLOTLY.read_bytes(), 1)
+        return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
     return router

@@ -46,6 +46,7 @@ class Metric(Enum):
     INFO = _shared("tailrace_pipeline_info", "gauge", ("kind",), "Always 1. It names each pipeline's kind.")
     EVENTS = _shared("tailrace_events_total", "counter", (), "Events learned and committed.")
     REJECTED = _shared("tailrace_rejected_total", "counter", (), "Records that became dead letters.")
+    OPEN = _shared("tailrace_open_dead_letters", "gauge", (), "Rejected records that wait for a redrive.")
     RECORDS = _shared(
         "tailrace_records_total",
         "counter",
@@ -74,6 +75,12 @@ class Metric(Enum):
     )
     RESTARTS = Definition("tailrace_replica_restarts_total", "counter", _SHARD, "Replica processes that died.")
     BROKER_UP = Definition("tailrace_broker_up", "gauge", (), "1 if the broker answers this node.")
+    NOTIFICATIONS = Definition(
+        "tailrace_notifications_total", "counter", ("receiver", "outcome"), "Webhooks `delivered`, and `failed` tries."
+    )
+    WAITING = Definition(
+        "tailrace_notifications_waiting", "gauge", ("receiver",), "Alerts that this node has yet to deliver."
+    )
     HTTP_REQUESTS = Definition("tailrace_http_requests_total", "counter", ("route", "status"), "HTTP requests.")
     HTTP_SECONDS = Definition(
         "tailrace_http_request_duration_seconds", "histogram", ("route",), "Time to answer a request."
@@ -106,10 +113,12 @@ class Metrics(Collector):
     def render(self, pipelines: Sequence[tuple[PipelineStatus, Sequence[ShardStatus]]]) -> bytes:
         families: dict[Metric, CounterMetricFamily | GaugeMetricFamily] = {}
         samples: list[Sample] = [(Metric.BROKER_UP, (), self._node.broker_up)]
+        for courier in self._node.couriers:
+            samples += [(Metric.NOTIFICATIONS, (str(courier.number), how), n) for how, n in courier.outcomes.items()]
+            samples.append((Metric.WAITING, (str(courier.number),), courier.waiting))
         for status, shards in pipelines:
             samples += [(Metric.INFO, (status.name, status.kind), 1), *self._shard_samples(status.name, shards)]
-            # While a shard restores, its counters would seem to start again and then race.
-            if all(shard.entry_id is not None and shard.state != "restoring" for shard in shards):
+            if all(shard.known for shard in shards):
                 samples += _pipeline_samples(status, self._node.settings.pipelines[status.name].kind.alert_types)
         for metric, labels, value in samples:
             if metric not in families:
@@ -134,6 +143,8 @@ def _pipeline_samples(status: PipelineStatus, alert_types: Sequence[str]) -> Ite
     name = status.name
     yield Metric.EVENTS, (name,), status.events
     yield Metric.REJECTED, (name,), status.rejected
+    if status.open_dead_letters is not None:
+        yield Metric.OPEN, (name,), status.open_dead_letters
     if status.lag is not None:
         yield Metric.LAG, (name,), status.lag
     for what, count in status.counts.items():

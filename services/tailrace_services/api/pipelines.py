@@ -1,11 +1,11 @@
 """The routes that every kind of pipeline has."""
 
 import asyncio
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
 
-from tailrace.core.errors import BadQuery, InvalidEvent, Unavailable
+from tailrace.core.errors import BadQuery, InvalidEvent
 from tailrace.core.limits import Limits
 from tailrace.core.records import Message
 from tailrace.core.settings import suggest
@@ -17,9 +17,10 @@ from tailrace.sdk.routes import Answer
 from tailrace_services.api.access import Access
 from tailrace_services.api.bodies import Bodies
 from tailrace_services.api.errors import problems
+from tailrace_services.api.paging import After, Before, Limit
 from tailrace_services.api.shape import check_shape
+from tailrace_services.feeds.published import PublishedAlert
 from tailrace_services.node.node import Node
-from tailrace_services.node.records import Published, PublishedAlert, PublishedDeadLetter
 from tailrace_services.status import PipelineStatus
 
 _SMALL_BODY = 16 << 10
@@ -31,9 +32,6 @@ _EVENTS_BODY = {
         "application/x-ndjson": {"schema": {"type": "string"}},
     },
 }
-_After = Annotated[int, Query(description="Only those with a greater `offset`.")]
-_Limit = Annotated[int, Query(ge=1, le=5000, description="At most this many: the latest, or the first after `after`.")]
-_Item = TypeVar("_Item", bound=Published)
 
 
 class Accepted(Answer):
@@ -48,16 +46,12 @@ class Pipelines(Answer):
 class Alerts(Answer):
     alerts: list[PublishedAlert]
     """Oldest first."""
-
-
-class DeadLetters(Answer):
-    dead_letters: list[PublishedDeadLetter]
-    """Oldest first."""
+    types: dict[str, int]
+    """How many of each type `pipeline` and `since` leave, on all pages."""
 
 
 async def write(node: Node, messages: list[Message]) -> Accepted:
-    if not node.broker_up or node.stopping.is_set():
-        raise Unavailable("Nothing was written: the node cannot reach its broker, or is starting or stopping.")
+    node.require_broker()
     if messages:
         await node.inbox.write(messages)
     return Accepted(accepted=len(messages))
@@ -102,32 +96,26 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         with node.inbox.room_for(len(body)):
             return await write(node, validate() if len(body) < _SMALL_BODY else await asyncio.to_thread(validate))
 
-    @router.get("/pipelines/{name}/dead-letters")
-    async def dead_letters(name: str, after: _After = -1, limit: _Limit = 100) -> DeadLetters:
-        """The latest records that were rejected, and why."""
-        name = settings.pipeline(name).name
-        found = [each for each in node.dead_letters.items() if each.pipeline == name]
-        return DeadLetters(dead_letters=_page(found, after, limit))
-
     @router.get("/alerts")
     async def alerts(
         pipeline: str | None = None,
         type: Annotated[str | None, Query(description="Only those of this type.")] = None,
         since: Annotated[str | None, Query(description="Only those whose `time` is this or later.")] = None,
-        after: _After = -1,
-        limit: _Limit = 1000,
+        after: After = -1,
+        before: Before = None,
+        limit: Limit = 1000,
     ) -> Alerts:
-        """The latest alerts. The alerts topic holds them all."""
-        found = node.alerts.items()
-        if pipeline:
-            name = settings.pipeline(pipeline).name
-            found = [each for each in found if each.pipeline == name]
-        if type:
-            found = [each for each in found if each.type == type]
-        if since:
-            earliest = parse_time(since, field="since")
-            found = [each for each in found if parse_time(each.time) >= earliest]
-        return Alerts(alerts=_page(found, after, limit))
+        """The alerts that their topic still holds."""
+        names = [settings.pipeline(pipeline).name] if pipeline else None
+        earliest = parse_time(since, field="since") if since else None
+
+        def answer() -> Alerts:
+            found = node.alerts.find(
+                names, [type] if type else None, earliest, None if after < 0 else after, before, limit
+            )
+            return Alerts(alerts=found, types=node.alerts.count(names, None, earliest))
+
+        return await asyncio.to_thread(answer)
 
     return router
 
@@ -148,7 +136,3 @@ def _validate(events: Events, documents: list[bytes], limits: Limits) -> list[Me
             which = f"event {number} of {len(documents)}: " if len(documents) > 1 else ""
             raise InvalidEvent(None, f"{which}{error}. Nothing was written.") from None
     return messages
-
-
-def _page(items: list[_Item], after: int, limit: int) -> list[_Item]:
-    return items[-limit:] if after < 0 else [each for each in items if each.offset > after][:limit]

@@ -57,7 +57,7 @@ def send(
     notes += [f"{left_out:,} left out by `where`"] * bool(left_out)
     print("; ".join([f"Sent {sender.sent - rejections.count:,} events to {pipeline.name}", *notes]) + ".", flush=True)
     if wait:
-        _wait(broker, settings, pipeline, sender)
+        _wait(broker, settings, pipeline, sender.sent, sender.end)
 
 
 def _send_rows(rows: Iterable["Row"], events: "Events", sender: "Sender", rejections: Rejections) -> int:
@@ -84,34 +84,33 @@ def _send_rows(rows: Iterable["Row"], events: "Events", sender: "Sender", reject
 
 def redrive(name: PipelineName, config: Config = DEFAULT_CONFIG, wait: Wait = False) -> None:
     """Try a pipeline's dead letters again. Each is tried once, under the settings that its leader runs with."""
-    from tailrace.runtime.sending import ErasedLetters, Sender, redriven, untried_dead_letters
+    from tailrace.runtime import redriving
     from tailrace.runtime.topics import open_broker, prepare_topics
 
     settings = common.load(config)
     pipeline = common.choose(settings, name)
     broker = open_broker(settings)
     prepare_topics(broker, settings, [pipeline])
-    erased, left = ErasedLetters(broker, pipeline, settings.node), 0
-    with Sender(broker, pipeline) as sender, common.progress_bar("Redriving", None):
-        for offset, letter in untried_dead_letters(broker, pipeline):
-            if letter.truncated:
-                at = letter.input
-                say(f"Too large to try again: {at.topic} partition {at.partition} offset {at.offset}")
-            elif (message := redriven(pipeline, offset, letter)) in erased:
-                left += 1
-            else:
-                sender.add(message)
-    if left:
-        say(f"Left alone: {left:,} of erased users.")
-    print(f"Sent {sender.sent:,} dead letters to {pipeline.name} again.", flush=True)
-    if wait:
-        _wait(broker, settings, pipeline, sender)
+    with common.progress_bar("Redriving", None):
+        done = redriving.redrive(broker, pipeline, settings.node)
+    for at in sorted(done.too_large, key=lambda at: (at.topic, at.partition, at.offset)):
+        say(f"Too large to try again: {at.topic} partition {at.partition} offset {at.offset}")
+    if done.erased:
+        say(f"Left alone: {len(done.erased):,} of erased users.")
+    print(f"Sent {len(done.sent):,} dead letters to {pipeline.name} again.", flush=True)
+    if wait and done.end:
+        _wait(broker, settings, pipeline, len(done.sent), done.end)
+    if wait and done.sent:
+        failed = redriving.failed_again(broker, pipeline, done)
+        filters = pipeline.file_mapping.where or any(source.where for _, source in pipeline.sources)
+        outcome = "learned or left out by `where`" if filters else "learned"
+        print(f"{len(done.sent) - failed:,} {outcome}, {failed:,} failed again.")
 
 
-def _wait(broker: "Broker", settings: "Settings", pipeline: "Pipeline", sender: "Sender") -> None:
+def _wait(broker: "Broker", settings: "Settings", pipeline: "Pipeline", sent: int, end: int) -> None:
     from tailrace.runtime.sending import wait_until_read
 
-    if sender.sent and not broker.members(settings.group):
+    if sent and not broker.members(settings.group):
         say("Waiting for a node to join. If none is starting, start one with `tailrace run`.")
-    with common.progress_bar("Learning", sender.sent) as show:
-        wait_until_read(broker, pipeline, sender.end, lambda left: show(max(sender.sent - left, 0)))
+    with common.progress_bar("Learning", sent) as show:
+        wait_until_read(broker, pipeline, end, lambda left: show(max(sent - left, 0)))

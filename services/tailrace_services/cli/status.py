@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show what each pipeline has committed. It reads the journals, so no node need be running."""
+    from tailrace.runtime.redriving import count_open
     from tailrace.runtime.storage.store import Store
     from tailrace.runtime.topics import open_broker
     from tailrace_services.node.peers import latest_beats
@@ -38,6 +39,7 @@ def status(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         shards = [_committed(broker, pipeline, shard, *leader) for shard, leader in enumerate(leaders)]
         behind, held = _lag(broker, pipeline, shards)
         summary = summarise(pipeline, shards, behind).model_dump()
+        summary["open_dead_letters"] = count_open(broker, pipeline) if summary["rejected"] else 0
         found.append(
             summary
             | {"problem": summary["problem"] or held, "leaders": names, "snapshots": _snapshots(store, pipeline)}
@@ -110,6 +112,7 @@ def _describe(pipeline: dict[str, Any]) -> str:
     rows = {
         "problem": pipeline["problem"],
         "progress": _figures({key: pipeline[key] for key in ("events", "rejected", "lag")}),
+        "open": (count := pipeline["open_dead_letters"]) and f"{count:,} dead letters wait for `tailrace redrive`",
         "alerts": _figures(pipeline["alerts"]),
         "sizes": _figures(pipeline["sizes"]),
     }

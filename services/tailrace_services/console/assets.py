@@ -12,6 +12,11 @@ from tailrace.sdk.kind import AnyKind
 
 STATIC = Path(__file__).resolve().with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+REPORT_POLICY = (
+    "sandbox allow-scripts allow-downloads; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; "
+    "style-src 'unsafe-inline'; img-src data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+)
+"""A job's report comes from a topic, so it runs with no origin: it cannot reach the key, or the network."""
 
 
 def console_files(kinds: Mapping[str, type[AnyKind]]) -> dict[str, Path]:

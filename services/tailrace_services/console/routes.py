@@ -1,47 +1,43 @@
 """Serves the console, and the two routes under /v1 that exist for its sake."""
 
 import asyncio
-import contextlib
 import time
-from collections.abc import AsyncIterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from tailrace.core.errors import NotFound
+from tailrace.runtime.topics import HISTORY
 from tailrace.sdk.kind import AnyKind
 from tailrace_services.api.access import Access
-from tailrace_services.console.assets import PLOTLY, console_files, policy
+from tailrace_services.console.assets import PLOTLY, REPORT_POLICY, console_files, policy
 from tailrace_services.console.examples import Examples, find_examples
-from tailrace_services.console.history import COARSE_SPAN, FINE_SPAN, History, Timeline, keep_sampling
+from tailrace_services.console.history import History
+from tailrace_services.feeds.history import Axis
 from tailrace_services.node.node import Node
 
-_Seconds = Annotated[int, Query(ge=1, le=COARSE_SPAN, description="How far back to go.")]
+_Seconds = Annotated[int, Query(ge=1, le=HISTORY[-1].kept, description="How far back to go.")]
+_Axis = Annotated[Axis, Query(description="With `event_time`, the present generation, in the order of its events.")]
+_Points = Annotated[int | None, Query(ge=2, le=100_000, description="Thin the samples evenly to at most this many.")]
 _By = Annotated[str | None, Query(description="Only from events with this value of the pipeline's `by` field.")]
 
 
 def console_data_routes(node: Node, access: Access) -> APIRouter:
-    pipelines = node.settings.pipelines
-    timelines = {name: Timeline() for name in pipelines}
     # Reading a journal takes a thread and a connection to the broker, which the node's real work needs more.
     reading = asyncio.Semaphore(2)
 
-    @contextlib.asynccontextmanager
-    async def sampling(_app: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(keep_sampling(node, pipelines[name], timelines[name])) for name in pipelines]
-        yield
-        for task in tasks:
-            task.cancel()
-
-    router = APIRouter(tags=["pipelines"], dependencies=[Depends(access.read)], lifespan=sampling)
+    router = APIRouter(tags=["pipelines"], dependencies=[Depends(access.read)])
 
     @router.get("/pipelines/{name}/history")
-    async def history(name: str, seconds: _Seconds = FINE_SPAN) -> History:
-        """Progress and quality since this node started: every 2 s for 15 minutes, and every minute for a day."""
-        return timelines[node.settings.pipeline(name).name].since(time.time() - seconds)
+    def history(
+        name: str, seconds: _Seconds = HISTORY[0].kept, axis: _Axis = "time", points: _Points = None
+    ) -> History:
+        """Progress and quality: every 2 s for 15 minutes, and at falling resolution for 90 days."""
+        name = node.settings.pipeline(name).name
+        return History.of(node.history.since(name, time.time() - seconds, axis, points))
 
     @router.get("/pipelines/{name}/examples")
     async def examples(name: str, by: _By = None) -> Examples:
@@ -67,12 +63,13 @@ def console_page_routes(node: Node) -> APIRouter:
         "kinds": {name: _describe(kind, f"kinds/{name}/page.js", files) for name, kind in kinds.items()},
     }
     server = StaticFiles()
+    own_policy = policy("'self'", "'self'", "connect-src 'self'", "frame-src 'self'", "frame-ancestors 'none'")
 
     def send(path: Path, request: Request) -> Response:
         response = server.file_response(path, path.stat(), request.scope)
         response.headers.update(
             {
-                "Content-Security-Policy": policy("'self'", "'self'", "connect-src 'self'", "frame-ancestors 'none'"),
+                "Content-Security-Policy": REPORT_POLICY if path.name == "report-frame.html" else own_policy,
                 "X-Content-Type-Options": "nosniff",
                 "Referrer-Policy": "no-referrer",
                 # Browsers check the ETag each time, so an upgrade never mixes old modules with new.

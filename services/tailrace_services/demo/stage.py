@@ -138,10 +138,9 @@ async def _feed(node: Node, scene: Scene, warm: asyncio.Event) -> None:
 async def _print_alerts(node: Node) -> None:
     shown = -1
     while True:
-        for alert in node.alerts.items():
-            if alert.offset > shown:
-                shown = alert.offset
-                print(f"Alert from {alert.pipeline} ({alert.type}): {alert.message}", flush=True)
+        for alert in node.alerts.find(after=shown) if node.alerts.loaded.is_set() else ():
+            shown = alert.offset
+            print(f"Alert from {alert.pipeline} ({alert.type}): {alert.message}", flush=True)
         await asyncio.sleep(1)
 
 

@@ -76,7 +76,8 @@ class Crew:
         others = self.peers.others()
         learners = self._role == "learn" or any(seat.role == "learn" for beat in others for seat in beat.seats.values())
         seats = {each[0].shard_name(each[1]): self._seat(*each, learners) for each in self._shards()}
-        self.peers.post(Beat(self._name, self._url, self._host if _is_loopback(self._url) else None, seats))
+        if self._settings.node.kafka is not None:
+            self.peers.post(Beat(self._name, self._url, self._host if _is_loopback(self._url) else None, seats))
         if self._stopping:
             return  # A leader that is stopping has a snapshot to write.
         informed = self.peers.complete or self._settings.node.kafka is None
@@ -94,11 +95,19 @@ class Crew:
         status = supervisor.last_status()
         assigned = (pipeline.journal_topic, shard) in self.assigned
         leads = status.role == "leader" or supervisor.duty == "lead"
-        problem = status.problem and redact(status.problem, self._secrets)
+        problem = status.problem and self.redacted(status.problem)
         seat = Seat(self._role, assigned, leads, supervisor.health, status.state, problem)
         if (learners or pipeline.common.followers is not None) and (assigned or leads):
             seat.status = msgspec.structs.replace(status, problem=problem, role="idle", latency=Latency())
         return seat
+
+    def redacted(self, text: str) -> str:
+        return redact(text, self._secrets)
+
+    def alone_with(self, pipeline: Pipeline, shard: int) -> bool:
+        """Whether the shard is this node's to lead, and no other could stand in."""
+        others = [seat for _, seat in self._seats_elsewhere(pipeline, shard) if seat.state != "halted"]
+        return (pipeline.journal_topic, shard) in self.assigned and not any(seat.health for seat in others)
 
     def _seats_elsewhere(self, pipeline: Pipeline, shard: int) -> list[tuple[Beat, Seat]]:
         name = pipeline.shard_name(shard)
@@ -123,12 +132,19 @@ class Crew:
         """For a shard that has no replica here, it is the leader's."""
 
         async def of(shard: int, supervisor: Supervisor) -> ShardStatus:
-            elsewhere = self._seats_elsewhere(pipeline, shard) if supervisor.duty == "idle" else []
-            seats = [seat for _, seat in elsewhere if seat.status]
-            best = max(seats, key=lambda seat: (seat.leads, seat.health), default=None)
-            return (best and best.status) or await supervisor.status()
+            return self._status_elsewhere(pipeline, shard) or await supervisor.status()
 
         return await asyncio.gather(*(of(*each) for each in enumerate(self.supervisors[pipeline.name])))
+
+    def last_statuses(self, pipeline: Pipeline) -> list[ShardStatus]:
+        """Do the same without asking the replicas."""
+        shards = enumerate(self.supervisors[pipeline.name])
+        return [self._status_elsewhere(pipeline, shard) or supervisor.last_status() for shard, supervisor in shards]
+
+    def _status_elsewhere(self, pipeline: Pipeline, shard: int) -> ShardStatus | None:
+        idle = self.supervisors[pipeline.name][shard].duty == "idle"
+        seats = [seat for _, seat in self._seats_elsewhere(pipeline, shard) if seat.status] if idle else []
+        return max(seats, key=lambda seat: (seat.leads, seat.health)).status if seats else None
 
 
 def _is_loopback(url: str) -> bool:

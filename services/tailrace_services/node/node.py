@@ -6,27 +6,31 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Iterator
 from typing import NamedTuple
 
 from tailrace.brokers.base import TopicSpec, Unreachable
 from tailrace.core.errors import TailraceError, Unavailable
 from tailrace.core.records import Partition
-from tailrace.jobs.announcements import JobRun
 from tailrace.runtime.config.pipeline import Pipeline, alerts_topic, dead_letters_topic
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.replica.standing import ShardStatus
 from tailrace.runtime.storage.generations import bind_journals, require_own_journal
 from tailrace.runtime.storage.progress import Lag, OpenTransactions, lag
 from tailrace.runtime.storage.store import Store
-from tailrace.runtime.topics import jobs_topic, open_broker, prepare_topics, topic_specs
+from tailrace.runtime.topics import history_topic, open_broker, prepare_topics, topic_specs
+from tailrace_services.feeds.alerts import Alerts
+from tailrace_services.feeds.dead_letters import DeadLetters, Standing
+from tailrace_services.feeds.history import Timelines
+from tailrace_services.feeds.jobs import Jobs
 from tailrace_services.logs import redact
 from tailrace_services.node import startup
 from tailrace_services.node.crew import Crew
 from tailrace_services.node.duties import NodeRole
-from tailrace_services.node.feed import Feed
+from tailrace_services.node.halts import report_halts
 from tailrace_services.node.inbox import Inbox
-from tailrace_services.node.records import decode_alert, decode_dead_letter
+from tailrace_services.node.sampler import Sampler
+from tailrace_services.notify.courier import couriers_of
 from tailrace_services.status import PipelineStatus, summarise
 
 log = logging.getLogger(__name__)
@@ -55,9 +59,11 @@ class Node:
         self.stopping = threading.Event()
         prefix = settings.node.prefix
         self.inbox = Inbox(broker, f"{prefix}.http.{name}", max(4 * settings.node.limits.request_bytes, 1 << 20))
-        self.alerts = Feed(broker, alerts_topic(prefix), decode_alert, 5000)
-        self.dead_letters = Feed(broker, dead_letters_topic(prefix), decode_dead_letter, 1000)
-        self.jobs = Feed(broker, jobs_topic(prefix), lambda run: JobRun.model_validate_json(run.value or b""), 1000)
+        self.alerts = Alerts(broker, alerts_topic(prefix))
+        self.dead_letters = DeadLetters(broker, dead_letters_topic(prefix))
+        self.jobs = Jobs(broker, prefix)
+        self.history = Timelines(broker, history_topic(prefix), settings.pipelines)
+        self.couriers = couriers_of(settings, self.store, self.alerts)
         self.snapshots: dict[tuple[str, int], SnapshotInfo] = {}
         self.crew = Crew(broker, settings, name, role, url)
         self._name = name
@@ -72,12 +78,15 @@ class Node:
         if self.stopping.is_set():
             return
         self.started = True
-        watches = [self.alerts.run, self.dead_letters.run, self.jobs.run]
+        watches = [self.alerts.run, self.dead_letters.run, self.jobs.run, self.history.run]
         watches += [self._watch_broker, self._watch_store, self._watch_sharing]
         for watch in watches + [self.crew.peers.run] * (self.settings.node.kafka is not None):
             threading.Thread(target=watch, args=(self.stopping,), daemon=True).start()
         leaving = None if self._role == "serve" else _in_background(self._take_part)
+        chores = [asyncio.create_task(each) for each in self._chores()]
         await self.crew.run()
+        for chore in chores:
+            chore.cancel()
         with contextlib.suppress(TimeoutError, TailraceError):
             async with asyncio.timeout(5):
                 if leaving is not None:
@@ -85,6 +94,21 @@ class Node:
                 await _in_background(lambda: self.store.withdraw(self._name))
         if any(each.cut_short for each in self.crew.all):
             raise TailraceError("Not every replica stopped by itself. The next start replays the journal.")
+
+    def _chores(self) -> Iterator[Coroutine[None, None, None]]:
+        yield from (courier.run(self._notifies) for courier in self.couriers)
+        for pipeline in self.settings.pipelines.values():
+            yield Sampler(self.broker, self.history, pipeline).run(self.crew, self._lag)
+            for shard in range(pipeline.common.shards):
+                yield report_halts(self.broker, self.crew, self.inbox, pipeline, shard)
+
+    def _notifies(self) -> bool:
+        """The group gives each journal partition to one node. Whoever has this one delivers the webhooks."""
+        return (self.settings.pipelines[min(self.settings.pipelines)].journal_topic, 0) in self.crew.assigned
+
+    def require_broker(self) -> None:
+        if not self.broker_up or self.stopping.is_set():
+            raise Unavailable("Nothing was written: the node cannot reach its broker, or is starting or stopping.")
 
     def stop(self) -> None:
         self.stopping.set()
@@ -105,6 +129,8 @@ class Node:
                 self.store.announce(self._name)
                 startup.require_shared_store(self.broker, self.store, settings)
                 bind_journals(self.broker, self.store, settings.pipelines.values())
+                for courier in self.couriers:
+                    courier.enrol(self.broker)
                 if settings.node.kafka is None and (others := self.broker.members(settings.group)):
                     log.warning("%s already leads on the embedded broker; this node follows it", min(others))
             except Unavailable as error:
@@ -208,12 +234,22 @@ class Node:
 
     async def status(self, pipeline: Pipeline, shards: list[ShardStatus] | None = None) -> PipelineStatus:
         shards = shards or await self.crew.statuses(pipeline)
-        behind = await self._lag(pipeline, shards)
+        behind, letters = await asyncio.gather(self._lag(pipeline, shards), self._open_dead_letters(pipeline, shards))
         status = summarise(pipeline, shards, behind.offsets if behind else None)
+        status.open_dead_letters = letters
         held = self._transactions[pipeline.name].problem(behind) if behind else None
         problem = status.problem or held or self.trouble or (None if self.started else "Starting.")
         status.problem = problem and redact(problem, self.secrets)
         return status
+
+    async def _open_dead_letters(self, pipeline: Pipeline, shards: list[ShardStatus]) -> int | None:
+        if (standing := Standing.of(pipeline.name, shards)) is None or not self.dead_letters.loaded.is_set():
+            return None
+        if (count := self.dead_letters.counted(standing)) is None and self.broker_up:
+            with contextlib.suppress(TimeoutError, TailraceError):
+                async with asyncio.timeout(_LAG_SECONDS):
+                    return await asyncio.to_thread(self.dead_letters.count_open, standing)
+        return count
 
     async def _lag(self, pipeline: Pipeline, shards: list[ShardStatus]) -> Lag | None:
         known = {shard.shard: shard.progress for shard in shards if shard.progress is not None}

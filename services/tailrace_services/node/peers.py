@@ -11,7 +11,7 @@ from tailrace.brokers.base import Broker
 from tailrace.core.batches import each_or_none
 from tailrace.core.errors import TailraceError
 from tailrace.core.records import Message, Record
-from tailrace.runtime.storage.journal import read_range
+from tailrace.runtime.storage.journal import read_latest
 from tailrace.runtime.topics import nodes_topic
 from tailrace_services.node.duties import Seat
 
@@ -86,8 +86,7 @@ def latest_beats(broker: Broker, prefix: str) -> list[Beat]:
     partition = (nodes_topic(prefix), 0)
     if not broker.describe([partition[0]]):
         return []
-    start = broker.offsets_at([partition], round((time.time() - _GONE_SECONDS) * 1000))[partition]
-    records = list(read_range(broker, partition, start, broker.ends([partition])[partition]))
+    records = list(read_latest(broker, partition, _GONE_SECONDS))
     return list({beat.node: beat for beat in _beats(records)}.values())
 
 

@@ -154,8 +154,9 @@ class Broker(ABC):
     def writer(self, name: str) -> Writer:
         """Fence every earlier writer of this name: none of them commits after this returns."""
 
-    def post(self, message: Message) -> None:  # noqa: B027
-        """Tell other nodes something, outside any transaction, without waiting and without a guarantee."""
+    @abstractmethod
+    def post(self, message: Message) -> None:
+        """Tell other nodes something, outside any transaction, and without a guarantee. On Kafka it does not wait."""
 
     @abstractmethod
     def mirror(self, group: str, offsets: Offsets) -> None:

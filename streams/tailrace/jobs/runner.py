@@ -9,9 +9,8 @@ from typing import Any
 import msgspec
 
 from tailrace.core.times import format_time
-from tailrace.jobs.announcements import Announcer
+from tailrace.jobs.announcements import PLOTLY_MARK, Announcer
 from tailrace.jobs.context import Context, Terminal
-from tailrace.jobs.errors import Stopped
 from tailrace.jobs.keeping import keep_model
 from tailrace.jobs.options import SHARED, InputOptions, JobOptions, WorkerOptions
 from tailrace.jobs.output import REPORT, RESULT, check_replaceable, replacing, to_json, write_file
@@ -42,9 +41,7 @@ def run_job(
     out = Path(out).resolve()
     check_replaceable(out)
     context = Context(name, str(input), out, reading, settings, terminal or Terminal())
-    announcer = Announcer(settings, name, str(input), out, context.terminal.say)
-    announcer.announce("started")
-    try:
+    with Announcer(settings, name, str(input), out, context.terminal.say) as announcer:
         began = time.perf_counter()
         with using_workers(workers):
             result = job.run(context, chosen)
@@ -52,13 +49,7 @@ def run_job(
         run = {"job": name, "method": job.method} | _provenance(context, chosen, time.perf_counter() - began)
         with replacing(out) as folder:
             document = _write(folder, run | {"model": kept}, result)
-    except (Stopped, KeyboardInterrupt) as error:
-        announcer.announce("stopped", str(error) or "It was interrupted.")
-        raise
-    except BaseException as error:
-        announcer.announce("failed", str(error) or type(error).__name__)
-        raise
-    announcer.announce("finished", document["summary"], document["headline"])
+        announcer.finish(document, render_report(document, result, PLOTLY_MARK))
     return document
 
 

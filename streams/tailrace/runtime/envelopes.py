@@ -18,7 +18,7 @@ FILE = "(file)"
 """Stands where a topic's name would, for a row of a file. No topic can have this name."""
 
 
-class RecordAddress(msgspec.Struct, gc=False):
+class RecordAddress(msgspec.Struct, gc=False, frozen=True):
     topic: str
     partition: int
     offset: int
@@ -68,6 +68,13 @@ class DeadLetter(msgspec.Struct):
     """The record was over the size limit, and is whole only at `input`."""
     shard: int | None = None
     """With several shards, the one that could not read the record. The others have their own say."""
+    first_input: RecordAddress | None = None
+    """For a record that has been redriven, where it was first written."""
+    attempts: int = 1
+
+    @property
+    def origin(self) -> RecordAddress:
+        return self.first_input or self.input
 
 
 class Provenance(msgspec.Struct, omit_defaults=True):
@@ -82,6 +89,9 @@ class Provenance(msgspec.Struct, omit_defaults=True):
     """When the record was first written."""
     shard: int | None = None
     """The only shard that is to try it again."""
+    first_input: RecordAddress | None = None
+    attempts: int = 0
+    """How often it has been rejected."""
 
 
 def provenance_of(record: Record) -> Provenance | None:

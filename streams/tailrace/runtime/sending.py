@@ -1,7 +1,7 @@
 """Writes to a pipeline's own input topic, and never to a user's."""
 
 import signal
-import sys
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -21,18 +21,16 @@ from tailrace.formats.files.events import Row
 from tailrace.formats.mapping import Mapper, Parsed, Several, look_up, outcome
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.engine.erasures import Erased, erasure_message
+from tailrace.runtime.engine.erasures import erasure_message
 from tailrace.runtime.engine.intake import Intake
 from tailrace.runtime.envelopes import (
     FILE,
     HISTORY_HEADER,
     PROVENANCE_HEADER,
     STREAM_HEADER,
-    DeadLetter,
     Provenance,
-    provenance_of,
 )
-from tailrace.runtime.storage.journal import Journal, Read, read_all, read_range
+from tailrace.runtime.storage.journal import Journal, Read, read_range
 from tailrace.runtime.storage.progress import offsets_of
 from tailrace.sdk.kind import COMMANDS, EVENTS
 
@@ -104,7 +102,7 @@ class Events:
 
 
 class Sender:
-    """Writes messages in order, in bounded transactions, on the main thread. Leaving it cleanly sends the rest."""
+    """Writes messages in order, in bounded transactions. Leaving it cleanly sends the rest."""
 
     def __init__(self, broker: Broker, pipeline: Pipeline) -> None:
         self.sent = 0
@@ -141,6 +139,9 @@ class Sender:
 @contextmanager
 def _interrupt_deferred() -> Iterator[None]:
     """Ctrl-C in the middle of a commit would leave it unknown how much was sent."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     interrupts: list[int] = []
     previous = signal.signal(signal.SIGINT, lambda number, _frame: interrupts.append(number))
     try:
@@ -149,6 +150,11 @@ def _interrupt_deferred() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
     if interrupts:
         signal.raise_signal(signal.SIGINT)
+
+
+def last_entries(broker: Broker, pipeline: Pipeline) -> list[Read]:
+    journals = (Journal(broker, pipeline.journal_topic, shard) for shard in range(pipeline.common.shards))
+    return [last for journal in journals if (last := journal.tail().last)]
 
 
 def wait_until_read(broker: Broker, pipeline: Pipeline, end: int, progress: Callable[[int], None]) -> None:
@@ -167,26 +173,12 @@ def wait_until_read(broker: Broker, pipeline: Pipeline, end: int, progress: Call
             time.sleep(0.1 if left > 0 else 0)
 
 
-def untried_dead_letters(broker: Broker, pipeline: Pipeline) -> Iterator[tuple[int, DeadLetter]]:
-    """Yield the offset and content of this generation's dead letters that no `redrive` has tried, oldest first."""
-    lasts = _last_entries(broker, pipeline)
-    if not lasts:
-        return
-    partition = (pipeline.dead_letters_topic, 0)
-    start = max(min(last.entry.totals.redriven for last in lasts), broker.starts([partition])[partition])
-    for record in read_range(broker, partition, start, broker.ends([partition])[partition]):
-        if record.key == pipeline.name.encode() and record.value is not None:
-            letter = msgspec.json.decode(record.value, type=DeadLetter)
-            if letter.generation == lasts[0].entry_id.generation:
-                yield record.offset, letter
-
-
 def record_unread_erasures(broker: Broker, pipeline: Pipeline, node: NodeSettings) -> None:
     """A reset may pass over commands that were accepted, and that no leader has come to yet."""
     if not pipeline.can_erase:
         return
     partition, intake = (pipeline.input_topic, 0), Intake(pipeline, node)
-    read = [offsets_of(last.entry.progress).get(partition, 0) for last in _last_entries(broker, pipeline)]
+    read = [offsets_of(last.entry.progress).get(partition, 0) for last in last_entries(broker, pipeline)]
     start = max(min(read, default=0), broker.starts([partition])[partition])
     with Sender(broker, pipeline) as sender:
         for record in read_range(broker, partition, start, broker.ends([partition])[partition]):
@@ -196,33 +188,3 @@ def record_unread_erasures(broker: Broker, pipeline: Pipeline, node: NodeSetting
                 )
                 if step is not None and pipeline.kind.erases(step.event) is not None:
                     sender.add(erasure_message(pipeline, 0, record, step))
-
-
-def _last_entries(broker: Broker, pipeline: Pipeline) -> list[Read]:
-    journals = (Journal(broker, pipeline.journal_topic, shard) for shard in range(pipeline.common.shards))
-    return [last for journal in journals if (last := journal.tail().last)]
-
-
-class ErasedLetters:
-    """Tells the dead letters of those who have been erased since, which must not be learned now."""
-
-    def __init__(self, broker: Broker, pipeline: Pipeline, node: NodeSettings) -> None:
-        records = read_all(broker, (pipeline.erasures_topic, 0)) if pipeline.can_erase else ()
-        self._erased, self._intake = Erased(pipeline, sys.maxsize, records), Intake(pipeline, node)
-
-    def __contains__(self, message: Message) -> bool:
-        record = Record(message.topic, 0, 0, 0, message.key, message.value, message.headers)
-        if not self._erased.steps or (provenance := provenance_of(record)) is None:
-            return False
-        with suppress(InvalidEvent):
-            steps = (step for _, step in self._intake.read_all(record, provenance) if step is not None)
-            return any(self._erased.covers(provenance.timestamp or 0, step) for step in steps)
-        return False
-
-
-def redriven(pipeline: Pipeline, offset: int, letter: DeadLetter) -> Message:
-    written = parse_time(letter.time)
-    provenance = Provenance(letter.source, redriven=(letter.generation, offset), timestamp=written, shard=letter.shard)
-    return Message(
-        pipeline.input_topic, letter.original, letter.key, letter.headers | {PROVENANCE_HEADER: _encode(provenance)}, 0
-    )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from tailrace.brokers.base import Broker, Refused, TopicSpec
 from tailrace.core.limits import MIB, Limits
@@ -12,6 +13,17 @@ from tailrace.runtime.config.settings import Settings
 
 _warn_once = cache(logging.getLogger(__name__).warning)
 _NEWS_KEPT_SECONDS = 3600
+
+
+class Resolution(NamedTuple):
+    """In seconds."""
+
+    step: int
+    kept: int
+
+
+HISTORY = (Resolution(2, 900), Resolution(60, 86_400), Resolution(600, 7 * 86_400), Resolution(3600, 90 * 86_400))
+"""What each partition of the history topic holds."""
 
 
 def open_broker(settings: Settings) -> Broker:
@@ -32,6 +44,10 @@ def nodes_topic(prefix: str) -> str:
     return f"{prefix}.nodes"
 
 
+def history_topic(prefix: str) -> str:
+    return f"{prefix}.history"
+
+
 def largest_output(limits: Limits) -> int:
     """A dead letter holds a whole event in base 64, which is a third longer."""
     return max(limits.event_bytes, MIB) * 3 // 2
@@ -39,7 +55,10 @@ def largest_output(limits: Limits) -> int:
 
 def topic_specs(settings: Settings, pipelines: Iterable[Pipeline]) -> list[TopicSpec]:
     node = settings.node
-    specs = [] if node.kafka is None else [TopicSpec(nodes_topic(node.prefix), 1, _NEWS_KEPT_SECONDS, 1_000_000)]
+    specs = [
+        TopicSpec(nodes_topic(node.prefix), 1, _NEWS_KEPT_SECONDS, 1_000_000),
+        TopicSpec(history_topic(node.prefix), len(HISTORY), HISTORY[-1].kept, 1_000_000, trimmed=True),
+    ]
     expiring = [alerts_topic(node.prefix), dead_letters_topic(node.prefix), jobs_topic(node.prefix)]
     for pipeline in pipelines:
         specs.append(TopicSpec(pipeline.journal_topic, pipeline.common.shards, None, 1_000_000, trimmed=True))

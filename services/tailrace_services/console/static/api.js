@@ -23,24 +23,39 @@ export function queryString(params = {}) {
   return query && `?${query}`;
 }
 
-async function request(address, options = {}) {
+async function respond(address, { seconds = 35, ...options } = {}) {
   const headers = { "Content-Type": "application/json" };
   const key = apiKey.get();
   // A header holds bytes, and the node compares the key's UTF-8.
   if (key) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
-  let response;
+  let response, text;
   try {
-    response = await fetch(address, { ...options, headers, signal: AbortSignal.timeout(35_000) });
+    response = await fetch(address, { ...options, headers, signal: AbortSignal.timeout(1000 * seconds) });
+    text = await response.text();
   } catch {
     throw new ApiError(0, "The node does not answer.");
   }
-  const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
-  throw new ApiError(response.status, answer?.detail ?? `The node answered with status ${response.status}.`);
+  if (response.ok) return text;
+  throw new ApiError(response.status, parsed(text)?.detail ?? `The node answered with status ${response.status}.`);
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+async function request(address, options) {
+  const answer = parsed(await respond(address, options));
+  if (answer) return answer;
+  throw new ApiError(502, "Something other than the node has answered.");
 }
 
 export const about = () => request("console/about.json");
-export const get = (path, params) => request(`v1/${path}${queryString(params)}`);
+export const get = (path, params, seconds) => request(`v1/${path}${queryString(params)}`, { seconds });
+export const getText = (path) => respond(`v1/${path}`);
 export const post = (path, params, body = {}) =>
   request(`v1/${path}${queryString(params)}`, { method: "POST", body: JSON.stringify(body) });
 

@@ -11,17 +11,25 @@ import { problem } from "./views/parts.js";
 import { Visit } from "./visit.js";
 
 const POLL_MS = 2000;
+const PATIENCE_SECONDS = 4;
 const node = { pipelines: [], trouble: null };
 let shell, visit;
 
 async function readStatuses() {
   try {
-    node.pipelines = (await get("pipelines")).pipelines;
+    const { pipelines } = await get("pipelines", {}, PATIENCE_SECONDS);
+    // The node has been started with other settings, for which the pages were not made.
+    if (shell && roll(pipelines) !== roll(node.pipelines)) return location.reload();
+    node.pipelines = pipelines;
     node.trouble = null;
+    node.heard = new Date();
   } catch (error) {
+    node.pipelines = node.pipelines.map((status) => ({ ...status, stale: true }));
     node.trouble = error;
   }
 }
+
+const roll = (pipelines) => JSON.stringify(pipelines.map(({ name, kind, by }) => [name, kind, by]));
 
 async function poll() {
   if (!document.hidden) await readStatuses();

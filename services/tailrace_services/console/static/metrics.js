@@ -26,7 +26,7 @@ const MEANINGS = [
 ];
 
 export const isShare = (name) => /hit_rate|click_through|accuracy|coverage|^precision$|^recall$/.test(name);
-export const lowerIsBetter = (name) => /^(mae|rmse|log_loss|calibration_error)$/.test(name);
+export const lowerIsBetter = (name) => /(^|_)(mae|mse|rmse|loss|error)$/.test(name);
 export const metricValue = (name, value) => (isShare(name) ? percent(value) : figure(value));
 export const metricMeaning = (name) => MEANINGS.find(([pattern]) => pattern.test(name))?.[1];
 export const metricLabel = (name) =>

@@ -3,8 +3,9 @@
 import { here, link, pipelineLink } from "./address.js";
 import { apiKey } from "./api.js";
 import { h, morph } from "./dom.js";
+import { moment } from "./format.js";
 import { switchTheme } from "./theme.js";
-import { healthOf } from "./views/health.js";
+import { healthBadge, healthOf } from "./views/health.js";
 import { icon } from "./views/icons.js";
 
 const SECTIONS = [
@@ -23,7 +24,7 @@ function signOut() {
 
 export class Shell {
   #nav = h("nav", { "aria-label": "Sections" });
-  #banner = h("div", { role: "status" });
+  #banner = h(".banner", { role: "status" });
   #main = h("main", { tabindex: -1 });
 
   constructor(node) {
@@ -53,12 +54,12 @@ export class Shell {
   }
 
   update() {
-    const { pipelines, trouble } = this.node;
+    const { pipelines, trouble, heard } = this.node;
     const [section, name] = here().path.split("/");
     const entry = (href, current, ...content) => h("a", { href, "aria-current": current && "page" }, content);
     const pipelineEntry = (status) => {
       const { label, tone } = healthOf(status);
-      const dot = h(`span.dot.${trouble ? "neutral" : tone}`, { role: "img", "aria-label": label });
+      const dot = h(`span.dot.${tone}`, { role: "img", "aria-label": label });
       const current = section === "pipelines" && name === status.name;
       return entry(pipelineLink(status.name), current, dot, h("span.clip", status.name), h("small", status.kind));
     };
@@ -68,6 +69,10 @@ export class Shell {
       h("p.eyebrow", "Pipelines"),
       pipelines.map(pipelineEntry),
     );
-    morph(this.#banner, trouble && h("p.notice.bad", `${trouble.message} These figures are old; trying again.`));
+    const warning = trouble && `${trouble.message} These figures are from ${moment(heard)}; trying again.`;
+    morph(this.#banner, warning && h("p.notice.bad", warning));
+    this.#main.classList.toggle("stale", Boolean(trouble));
+    // A page keeps what it last showed, since it cannot be drawn again without the node.
+    if (trouble) for (const old of this.#main.querySelectorAll(".health")) old.replaceWith(healthBadge({ stale: true }));
   }
 }

@@ -23,8 +23,9 @@ from tailrace.brokers.base import (
 )
 from tailrace.brokers.embedded.database import Database
 from tailrace.brokers.embedded.reader import EmbeddedReader
-from tailrace.brokers.embedded.writer import EmbeddedWriter
-from tailrace.core.records import Offsets, Partition
+from tailrace.brokers.embedded.writer import EmbeddedWriter, append
+from tailrace.core.errors import Unavailable
+from tailrace.core.records import Message, Offsets, Partition
 
 _EXPIRY_SECONDS = 300
 _ONE_PARTITION = "topic = ? AND number = ?"
@@ -109,6 +110,11 @@ class EmbeddedBroker(Broker):
 
     def writer(self, name: str) -> Writer:
         return EmbeddedWriter(Database(self._path), name)
+
+    def post(self, message: Message) -> None:
+        with contextlib.suppress(Unavailable), self._database.transaction(write=True) as sql:
+            record = (message.key, message.value, message.headers)
+            append(sql, (message.topic, message.partition or 0), 1, msgspec.msgpack.encode([record]))
 
     def mirror(self, group: str, offsets: Offsets) -> None:
         rows = [(group, *partition, offset) for partition, offset in offsets.items()]

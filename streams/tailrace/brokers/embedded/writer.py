@@ -32,7 +32,7 @@ class EmbeddedWriter(Writer):
             with self._database.transaction(write=True) as sql:
                 if not sql.execute("SELECT 1 FROM writers WHERE name = ? AND token = ?", self._claim).fetchone():
                     raise CommitFailed("The commit failed: this writer has been fenced by a newer one")
-                ends = {key: _append(sql, key, len(grouped[key]), data) for key, data in encoded.items()}
+                ends = {key: append(sql, key, len(grouped[key]), data) for key, data in encoded.items()}
         except Unreachable as error:
             raise CommitFailed(str(error)) from None
         return ends[messages[-1].topic, messages[-1].partition or 0] - 1
@@ -43,7 +43,7 @@ class EmbeddedWriter(Writer):
         self._database.close()
 
 
-def _append(sql: sqlite3.Connection, partition: Partition, count: int, data: bytes) -> int:
+def append(sql: sqlite3.Connection, partition: Partition, count: int, data: bytes) -> int:
     found = sql.execute("SELECT end FROM partitions WHERE topic = ? AND number = ?", partition).fetchone()
     if found is None:
         known = sql.execute("SELECT 1 FROM topics WHERE name = ?", partition[:1]).fetchone()

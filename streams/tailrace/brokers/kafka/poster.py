@@ -43,6 +43,6 @@ def _send(clients: Clients, producer: Producer, message: Message) -> None:
     try:
         producer.poll(0)
         with contextlib.suppress(BufferError):
-            producer.produce(message.topic, message.value, message.key, 0, delivered)
+            producer.produce(message.topic, message.value, message.key, message.partition or 0, delivered)
     except KafkaException as error:
         delivered(error.args[0])

@@ -12,6 +12,7 @@ from tailrace.brokers.kafka.clients import TIMEOUT
 from tailrace.core.errors import TailraceError
 
 _SEGMENTS_PER_RETENTION = 10
+_DAY_SECONDS = 86_400
 
 
 def create_topics(admin: Admin, specs: Sequence[TopicSpec]) -> None:
@@ -44,7 +45,8 @@ def _retention_ms(spec: TopicSpec) -> int:
 def _segment_ms(spec: TopicSpec, retention_ms: int) -> int | None:
     """Kafka deletes only whole segments, and by default a busy topic's segment spans a week."""
     if spec.trimmed:
-        return TRIMMED_SEGMENT_SECONDS * 1000
+        # Records that stay for months would fill thousands of short segments.
+        return 1000 * (TRIMMED_SEGMENT_SECONDS if spec.retention is None else _DAY_SECONDS)
     return None if retention_ms < 0 else max(retention_ms // _SEGMENTS_PER_RETENTION, 1)
 
 

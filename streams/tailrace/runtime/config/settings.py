@@ -13,6 +13,7 @@ from tailrace.core.inputs import SchemaRegistry
 from tailrace.core.limits import MIB, Limits
 from tailrace.core.settings import Seconds, Section, suggest
 from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.config.receivers import Receiver
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 _SECRET_NAME = re.compile(
@@ -72,6 +73,8 @@ class NodeSettings(Section):
     batch: BatchLimits = BatchLimits()
     snapshots: SnapshotRules = SnapshotRules()
     api_keys: ApiKeys = ApiKeys()
+    notify: list[Receiver] = Field(default_factory=list, max_length=100)
+    """The webhooks that alerts are sent to."""
     log: Literal["text", "json"] = "text"
     """The format of the log, which goes to standard error."""
     pipelines: dict[Annotated[str, Field(pattern=NAME_PATTERN)], dict[str, Any]] = Field(min_length=1)

@@ -15,6 +15,7 @@ from tailrace.core.layout import Layout
 from tailrace.core.settings import refuse_unknown_keys, suggest
 from tailrace.kinds import blaming_kind, kind_names, load_kind
 from tailrace.runtime.config.pipeline import CommonSettings, Pipeline
+from tailrace.runtime.config.receivers import check_receivers
 from tailrace.runtime.config.settings import NodeSettings, Settings
 from tailrace.sdk.kind import EVENTS
 
@@ -49,6 +50,7 @@ def parse_settings(document: object, folder: Path) -> Settings:
         raise SettingsError("expected a mapping with the key `pipelines`")
     node = _validate(NodeSettings, _expand(document, ""), "", {"folder": folder})
     pipelines = {name: _parse_pipeline(name, section, node, folder) for name, section in node.pipelines.items()}
+    check_receivers(node.notify, pipelines)
     return Settings(node, pipelines, folder)
 
 

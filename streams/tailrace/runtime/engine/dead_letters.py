@@ -46,6 +46,8 @@ class DeadLetters:
             headers=headers,
             truncated=oversized,
             shard=shard,
+            first_input=provenance.first_input if provenance else None,
+            attempts=provenance.attempts + 1 if provenance else 1,
         )
         return Message(self._pipeline.dead_letters_topic, _encode(letter), pipeline.encode(), None, 0)
 

@@ -290,17 +290,11 @@ class Replica:
         self._save()
         if self._writer is not None:
             with contextlib.suppress(TailraceError):
-                self._writer.commit([self._halted_alert(reason), self._journal.notice(Notice(self._node, reason))])
+                alert = halted_alert(self._pipeline, self._number, reason)
+                self._writer.commit([alert, self._journal.notice(Notice(self._node, reason))])
         self._halted = Halted(reason, self._follower.generation, self._assigned, self._follower.caught_up)
         self._step_down()
         self._follower.pause()
-
-    def _halted_alert(self, reason: str) -> Message:
-        name, now = self._pipeline.name, time.time_ns() // 1_000_000
-        alert = AlertRecord(
-            f"{name}:halted:{self._number}:{now}", name, "halted", name, reason, None, None, format_time(now), None, {}
-        )
-        return Message(self._pipeline.alerts_topic, msgspec.json.encode(alert), name.encode(), partition=0)
 
     def _wait_halted(self, halted: Halted) -> bool:
         """Go on answering queries if the state allows, until a reset or a change of leader gives cause to retry."""
@@ -313,6 +307,14 @@ class Replica:
             self._poisoned.clear()
             self._restores.clear()
         return True
+
+
+def halted_alert(pipeline: Pipeline, shard: int, reason: str) -> Message:
+    name, now = pipeline.name, time.time_ns() // 1_000_000
+    alert = AlertRecord(
+        f"{name}:halted:{shard}:{now}", name, "halted", name, reason, None, None, format_time(now), None, {}
+    )
+    return Message(pipeline.alerts_topic, msgspec.json.encode(alert), name.encode(), partition=0)
 
 
 def _too_many(failures: int, last: str) -> str:

@@ -40,6 +40,11 @@ class ShardStatus(msgspec.Struct):
     busy_since: float | None = None
     """When it took up the events or the query that it has in hand."""
 
+    @property
+    def known(self) -> bool:
+        """While a shard restores, its counters would seem to start again and then race."""
+        return self.entry_id is not None and self.state != "restoring"
+
 
 @dataclass
 class Halted:

@@ -162,6 +162,11 @@ def read_all(broker: Broker, partition: Partition) -> Iterator[Record]:
     return read_range(broker, partition, start, end)
 
 
+def read_latest(broker: Broker, partition: Partition, seconds: float) -> Iterator[Record]:
+    start = broker.offsets_at([partition], round((time.time() - seconds) * 1000))[partition]
+    return read_range(broker, partition, start, broker.ends([partition])[partition])
+
+
 def read_range(broker: Broker, partition: Partition, start: int, end: int) -> Iterator[Record]:
     """Yield the committed records between two offsets, waiting for transactions that are still open."""
     if start >= end:

@@ -42,7 +42,7 @@ def _binding(journal_id: str) -> str:
 
 
 class Store:
-    """Holds `snapshots/PREFIX.PIPELINE/ID.snapshot`, and in `nodes/` a file for each node that can reach it."""
+    """Holds `snapshots/PREFIX.PIPELINE/ID.snapshot`, `notes/`, and in `nodes/` a file for each node that reaches it."""
 
     def __init__(self, settings: Settings) -> None:
         self.location = settings.state
@@ -129,6 +129,22 @@ class Store:
             if self._local:
                 self._files.makedirs(folder, exist_ok=True)
             self._files.pipe_file(f"{folder}/{name}", b"")
+
+    def note(self, name: str) -> bytes | None:
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(f"{self._root}/notes/{self._prefix}.{name}"))
+        return None
+
+    def write_note(self, name: str, content: bytes) -> None:
+        """Leave a few bytes for every node to read, whole or not at all."""
+        path = f"{self._root}/notes/{self._prefix}.{name}"
+        with self._reaching():
+            if self._local:
+                self._files.makedirs(f"{self._root}/notes", exist_ok=True)
+                self._files.pipe_file(partial := f"{path}.{uuid.uuid4().hex}", content)
+                self._files.mv(partial, path)
+            else:
+                self._files.pipe_file(path, content)
 
     def withdraw(self, node: str) -> None:
         with self._reaching():

@@ -6,9 +6,10 @@ import { h } from "../dom.js";
 import { ago, count, moment, sentence } from "../format.js";
 import { alertLink } from "../kinds.js";
 import { alertList } from "../views/alerts.js";
+import { pager } from "../views/pager.js";
 import { card, chip, empty } from "../views/parts.js";
 
-const MOST = 300;
+const PAGE = 100;
 
 export const timeAgo = (time) => h("time", { datetime: time, title: moment(time) }, ago(time));
 
@@ -25,14 +26,20 @@ export function liveAlertList(alerts) {
 }
 
 export function alertsPage(visit, pipeline) {
-  return visit.live(async ({ type }) => {
-    const { alerts } = await get("alerts", { pipeline, limit: MOST });
-    const types = [...new Set(alerts.map((alert) => alert.type))].sort();
-    const ofType = (wanted) => alerts.filter((alert) => !wanted || alert.type === wanted);
-    const filter = (each) =>
-      chip(`${sentence(each ?? "all")} · ${count(ofType(each).length)}`, withParams({ type: each }), each === type);
-    const note = alerts.length === MOST && `These are the last ${MOST}. The alerts topic holds them all.`;
-    const aside = alerts.length > 0 && h("nav.row", { "aria-label": "Type" }, [undefined, ...types].map(filter));
-    return card({ title: "Feed", note, aside }, liveAlertList(ofType(type)));
+  return visit.live(async ({ type, before }) => {
+    const { alerts, types } = await get("alerts", { pipeline, type, before, limit: PAGE + 1 });
+    const total = Object.values(types).reduce((sum, number) => sum + number, 0);
+    const filter = (each) => {
+      const label = `${sentence(each ?? "all")} · ${count(each ? types[each] : total)}`;
+      return chip(label, withParams({ type: each, before: null }), each === type);
+    };
+    const aside = total > 0 && h("nav.row", { "aria-label": "Type" }, [undefined, ...Object.keys(types)].map(filter));
+    // Not every halt can leave an alert, and one that did may have expired.
+    const halted = visit.node.pipelines.filter(({ name, state }) => state === "halted" && name === (pipeline ?? name));
+    const list = alerts.length || !(halted.length || total) ? liveAlertList(alerts.slice(-PAGE)) : empty("None to list");
+    return [
+      !pipeline && halted.map(({ name, problem }) => h("p.notice.bad", `${name} is halted. ${problem}`)),
+      card({ title: "Feed", aside }, list, pager(alerts, PAGE, before)),
+    ];
   }, 3);
 }

@@ -3,11 +3,12 @@
 import { link, pipelineLink } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, figure } from "../format.js";
+import { count, figure, NOTHING } from "../format.js";
 import { lately, measuresOf, metricLabel, metricValue } from "../metrics.js";
-import { healthBadge, rates } from "../views/health.js";
+import { healthBadge, isKnown, rates } from "../views/health.js";
 import { card, facts } from "../views/parts.js";
 import { sparkline } from "../views/sparkline.js";
+import { verdict } from "../views/verdict.js";
 import { liveAlertList } from "./alerts.js";
 
 const SPARK_SECONDS = 300;
@@ -41,7 +42,8 @@ function pipelineCard(status, history, alerts) {
     values: pace,
   };
   const alertTimes = alerts.filter((alert) => alert.pipeline === name).map((alert) => alert.published);
-  const rejected = h("a", { href: pipelineLink(name, "dead-letters") }, count(status.rejected));
+  const known = isKnown(status);
+  const open = status.open_dead_letters;
   return card(
     {
       title: h("a", { href: pipelineLink(name) }, name),
@@ -49,12 +51,13 @@ function pipelineCard(status, history, alerts) {
       aside: healthBadge(status),
     },
     problem && h("p.notice.bad", problem),
-    h(".headline", h("span.value", value), h("span.note", label)),
+    verdict(status),
+    h(".headline", h("span.value", known ? value : NOTHING), h("span.note", label)),
     sparkline(history.times, values, alertTimes),
     facts([
-      ["Events", count(status.events)],
-      ["Lag", count(status.lag)],
-      ["Rejected", status.rejected ? rejected : "0"],
+      ["Events", count(known ? status.events : null)],
+      ["Lag", count(known ? status.lag : null)],
+      ["Dead letters", open ? h("a", { href: pipelineLink(name, "dead-letters") }, `${count(open)} open`) : count(open)],
     ]),
     h("a.button.secondary", { href: pipelineLink(name, "try"), "aria-label": `Try it: ${name}` }, "Try it"),
   );

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { kindOf } from "../kinds.js";
 import { healthBadge } from "../views/health.js";
 import { choices, heading } from "../views/parts.js";
+import { verdict } from "../views/verdict.js";
 import { alertsPage } from "./alerts.js";
 import { deadLettersPage } from "./dead-letters.js";
 import { monitorPage } from "./monitor.js";
@@ -24,7 +25,8 @@ export function pipelinePage(visit, name, tab) {
     const status = visit.status(name);
     const purpose =
       (kindOf(name).purpose ?? `Of the kind ${status.kind}`) + (status.by ? `, with a model for each ${status.by}` : "");
-    return [heading(name, `${purpose}.`, healthBadge(status)), status.problem && h("p.notice.bad", status.problem)];
+    const problem = status.problem && h("p.notice.bad", status.problem);
+    return [heading(name, `${purpose}.`, healthBadge(status)), problem, tab === "" && verdict(status)];
   }, 1);
   const tabs = [...TABS].map(([key, [text]]) => [text, pipelineLink(name, key), key === tab]);
   return { title: `${name} · ${label}`, content: [head, choices("Views", tabs, "tabs"), page(visit, name)] };

@@ -1,12 +1,10 @@
 """Alerts and dead letters as the API shows them."""
 
-from typing import Any
+from typing import Any, Literal
 
-import msgspec
-
-from tailrace.core.records import Record
-from tailrace.core.times import format_time
 from tailrace.sdk.routes import Answer
+
+Resolution = Literal["redriven", "reset"]
 
 
 class InputPosition(Answer):
@@ -41,17 +39,18 @@ class PublishedDeadLetter(Published):
     reason: str
     field: str | None
     preview: str
-    """The start of the record, as text. The topic holds the original bytes."""
+    """The start of the record, as text."""
+    first_input: InputPosition
+    """Where the record was first written. After a redrive, `input` is its place in the pipeline's own topic."""
+    attempts: int
+    truncated: bool
+    """The record is over the size limit, so it cannot be redriven."""
+    state: Literal["open", "resolved"]
+    resolution: Resolution | None
 
 
-def decode_alert(record: Record) -> PublishedAlert:
-    return PublishedAlert.model_validate(_fields(record))
-
-
-def decode_dead_letter(record: Record) -> PublishedDeadLetter:
-    return PublishedDeadLetter.model_validate(_fields(record))
-
-
-def _fields(record: Record) -> dict[str, Any]:
-    fields = msgspec.json.decode(record.value or b"", type=dict[str, Any])
-    return fields | {"published": format_time(record.timestamp), "offset": record.offset}
+class WholeDeadLetter(PublishedDeadLetter):
+    record: str
+    """As text. Bytes that are not UTF-8 are written as `\\xff`."""
+    key: str | None
+    headers: dict[str, str]
