@@ -14,7 +14,7 @@ from tests.console.streams import card, drawn
 from tests.feeds.support import Receiver, alert, write
 from tests.support import Project, wait_for
 
-MARCH, HOUR = 1_772_323_200, 3600
+MARCH, HOUR = 1_583_020_800, 3600
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,13 @@ def receiver():
 
 @pytest.fixture(scope="module")
 def nodes(kafka, receiver, tmp_path_factory):
-    shop = {"kind": "recommend", "model": "popular", "topic": kafka.create(unique("clicks"))}
+    shop = {
+        "kind": "recommend",
+        "model": "popular",
+        "repeats": True,
+        "window": 1000,
+        "topic": kafka.create(unique("clicks")),
+    }
     notify = [{"url": receiver.url, "per_minute": 1000}]
     settings = {"pipelines": {"shop": shop | {"halt": {"dead_letters": 100}}}, "notify": notify} | kafka.settings()
     project = Project(tmp_path_factory.mktemp("two"), settings)
@@ -71,7 +77,7 @@ def test_a_fall_is_seen_from_the_other_node_and_after_kill_9_and_a_bad_receiver_
     # Everyone buys from five items, until the shop has millions that nobody has bought before.
     for part, items in enumerate((5, 5, 10**9, 10**9)):
         numbers = range(2000 * part, 2000 * (part + 1))
-        produce({"user": f"u{n % 4000 // 2}", "item": f"i{draw(items)}", "time": MARCH + n * HOUR} for n in numbers)
+        produce({"user": f"u{n % 200}", "item": f"i{draw(items)}", "time": MARCH + n * HOUR} for n in numbers)
         nodes[0].wait(lambda numbers=numbers: history(nodes[0])["events"][-1:] == [numbers.stop])
     holder = wait_for(
         lambda: next((n for n in nodes if 'outcome="failed",receiver="0"} 0' not in n.http.get("/metrics").text), None)
@@ -91,7 +97,7 @@ def test_a_fall_is_seen_from_the_other_node_and_after_kill_9_and_a_bad_receiver_
         page.goto(f"{node.url}/#/pipelines/shop?metric=hit_rate@20&axis=event_time&span=90d")
         traces = drawn(card(page, "Quality"))
         rates, years = traces["Hit rate at 20"]["y"], [time.year for time in traces["Hit rate at 20"]["x"]]
-        assert (rates[0] > 0.5, rates[-1] < 0.01, set(years)) == (True, True, {2026, 2027})
+        assert (rates[0] > 0.5, rates[-1] < 0.01, set(years)) == (True, True, {2020, 2021})
         assert traces["Alert"]["x"]
         expect(page.locator(".verdict")).to_contain_text("No better than its baseline")
         expect(page.locator(".health")).to_have_text("Running")
@@ -111,9 +117,9 @@ def test_a_halt_is_found_behind_hundreds_of_alerts(page, nodes, produce, receive
     delivered = len(receiver.taken)
     produce([{"user": "ben", "sku": f"s{n}"} for n in range(97)] + [{"who": "cy", "sku": f"t{n}"} for n in range(3)])
     nodes[0].wait(lambda: nodes[0].http.get("/v1/alerts?type=halted").json()["alerts"])
-    raise_alerts(nodes[0], map(str, range(320)), type="feature_drift")
+    raise_alerts(nodes[0], map(str, range(320)), type="promoted")
     page.goto(f"{nodes[1].url}/#/alerts")
-    expect(page.get_by_role("link", name="Feature drift · 320")).to_be_visible()
+    expect(page.get_by_role("link", name="Promoted · 320")).to_be_visible()
     page.get_by_role("link", name="Older").click()
     expect(page.get_by_role("link", name="Newest")).to_be_visible()
     page.get_by_role("link", name="Halted").first.click()
