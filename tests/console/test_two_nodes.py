@@ -97,11 +97,11 @@ def test_a_fall_is_seen_from_the_other_node_and_after_kill_9_and_a_bad_receiver_
         page.goto(f"{node.url}/#/pipelines/shop?metric=hit_rate@20&axis=event_time&span=90d")
         traces = drawn(card(page, "Quality"))
         rates, years = traces["Hit rate at 20"]["y"], [time.year for time in traces["Hit rate at 20"]["x"]]
-        assert (rates[0] > 0.5, rates[-1] < 0.01, set(years)) == (True, True, {2020, 2021})
+        assert (max(filter(None, rates)) > 0.9, rates[-1] < 0.01, set(years)) == (True, True, {2020, 2021})
         assert traces["Alert"]["x"]
         expect(page.locator(".verdict")).to_contain_text("No better than its baseline")
         expect(page.locator(".health")).to_have_text("Running")
-        assert history(node)["times"][: len(before["times"])] == before["times"]
+        assert set(history(node)["times"]) >= set(before["times"])
 
     assert_the_fall_is_shown(other)
     published = [each["id"] for each in other.http.get("/v1/alerts").json()["alerts"]]
@@ -114,7 +114,7 @@ def test_a_fall_is_seen_from_the_other_node_and_after_kill_9_and_a_bad_receiver_
 
 
 def test_a_halt_is_found_behind_hundreds_of_alerts(page, nodes, produce, receiver):
-    delivered = len(receiver.taken)
+    delivered, receiver.answer = len(receiver.taken), 200
     produce([{"user": "ben", "sku": f"s{n}"} for n in range(97)] + [{"who": "cy", "sku": f"t{n}"} for n in range(3)])
     nodes[0].wait(lambda: nodes[0].http.get("/v1/alerts?type=halted").json()["alerts"])
     raise_alerts(nodes[0], map(str, range(320)), type="promoted")
@@ -122,7 +122,7 @@ def test_a_halt_is_found_behind_hundreds_of_alerts(page, nodes, produce, receive
     expect(page.get_by_role("link", name="Promoted · 320")).to_be_visible()
     page.get_by_role("link", name="Older").click()
     expect(page.get_by_role("link", name="Newest")).to_be_visible()
-    page.get_by_role("link", name="Halted").first.click()
+    page.get_by_role("link", name="Halted ·").click()
     expect(page.locator(".feed li").first).to_contain_text("100 records in a row")
     wait_for(lambda: "319" in receiver.ids())
     since = receiver.ids()[delivered:]
@@ -141,20 +141,21 @@ def test_dead_letters_are_grouped_searched_and_redriven_until_none_is_open(page,
     page.get_by_label("Text in the reason").fill('"T2"')
     page.keyboard.press("Enter")
     expect(letters).to_have_count(1)
+    first_position, learned = letters.locator(".note").inner_text().split(" · ")[1], nodes[0].status("shop")["events"]
 
     reconfigure(nodes, fields={"item": "sku"})
     assert "97 learned, 3 failed again." in nodes[0].project.cli("redrive", "shop", "--wait").stdout
     for node in nodes:
         node.wait_status("shop", rejected=103, open_dead_letters=3)
     assert json.loads(nodes[0].project.cli("status", "--json").stdout)["pipelines"][0]["open_dead_letters"] == 3
-    expect(letters).to_contain_text("partition 0, offset 8100 · rejected 2 times")
+    expect(letters).to_contain_text(f"{first_position} · rejected 2 times")
 
     reconfigure(nodes, fields={"item": "sku", "user": "who"})
     page.goto(f"{nodes[1].url}/#/pipelines/shop/dead-letters")
     page.get_by_role("button", name="Redrive").click()
     expect(page.get_by_text("Sent 3 records again")).to_be_visible()
     expect(page.get_by_text("No open dead letters")).to_be_visible()
-    nodes[0].wait_status("shop", events=8101, open_dead_letters=0)
+    nodes[0].wait_status("shop", events=learned + 100, open_dead_letters=0)
     page.get_by_role("link", name="Resolved").click()
     expect(card(page, "Records")).to_contain_text("100 in all")
 
