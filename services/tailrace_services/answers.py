@@ -1,8 +1,12 @@
-"""Alerts and dead letters as the API shows them."""
+"""What the routes that belong to no kind answer."""
 
 from typing import Any, Literal
 
+from pydantic import Field
+
+from tailrace.jobs.announcements import JobRun
 from tailrace.sdk.routes import Answer
+from tailrace_services.status import PipelineStatus
 
 Resolution = Literal["redriven", "reset"]
 
@@ -54,3 +58,64 @@ class WholeDeadLetter(PublishedDeadLetter):
     """As text. Bytes that are not UTF-8 are written as `\\xff`."""
     key: str | None
     headers: dict[str, str]
+
+
+class Accepted(Answer):
+    accepted: int
+    """How many events are now durable. They are learned shortly after."""
+
+
+class Sent(Accepted):
+    learned: bool | None = Field(None, exclude_if=lambda value: value is None)
+    """With `wait`: whether this node's models now hold them."""
+
+
+class Pipelines(Answer):
+    pipelines: list[PipelineStatus]
+
+
+class Alerts(Answer):
+    alerts: list[PublishedAlert]
+    """Oldest first."""
+    types: dict[str, int]
+    """How many of each type `pipeline` and `since` leave, on all pages."""
+
+
+class Warned(Accepted):
+    warning: str
+    """Why the command, which is carried out all the same, may be a mistake."""
+
+
+class Cause(Answer):
+    cause: str
+    """A reason, with `…` for what differs between records."""
+    count: int
+
+
+class DeadLetters(Answer):
+    dead_letters: list[PublishedDeadLetter]
+    """Oldest first."""
+    total: int
+    """How many there are on all pages."""
+    causes: list[Cause]
+    """The commonest 20 of all that `state` and `q` leave."""
+
+
+class Redriven(Answer):
+    sent: int
+    """Records that will be tried again. One that fails again is open again."""
+    too_large: int
+    erased: int
+    """Records of erased users, which are closed without being learned."""
+
+
+class ListedRun(JobRun):
+    has_report: bool
+    """Whether `GET /v1/jobs/{id}/report` has it."""
+    overwritten: bool = False
+    """Whether `out` now holds the result of another run."""
+
+
+class Jobs(Answer):
+    jobs: list[ListedRun]
+    """Newest first."""

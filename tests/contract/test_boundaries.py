@@ -18,6 +18,7 @@ PUBLIC = {
     tailrace.sdk.testing: tailrace.sdk.testing.__all__,
 }
 ALLOWED = {
+    "services/tailrace_services/python/queries.py": "the client has a typed method for each route",
     "services/tailrace_services/cli/init.py": "the default of --kind",
     "streams/tailrace/jobs/methods/copied_text/run.py": "a column called words",
     "streams/tailrace/jobs/validation.py": "scikit-learn's method predict",

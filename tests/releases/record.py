@@ -51,6 +51,9 @@ def public_names():
     names += [
         f"python {each.__name__}.{name}" for each in (tailrace.sdk, tailrace.sdk.testing) for name in each.__all__
     ]
+    names += [f"python tailrace.{name}" for name in [*tailrace.__all__, *tailrace._LAZY]]
+    for each in (tailrace.Client, tailrace.PipelineClient):
+        names += [f"python tailrace.{each.__name__}.{name}" for name in dir(each) if not name.startswith("_")]
     names += [f"python tailrace.sdk.{name}" for name in tailrace.sdk._LAZY]
     return sorted(names)
 

@@ -6,39 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Query
 
 from tailrace.runtime.redriving import redrive
-from tailrace.sdk.routes import Answer
+from tailrace_services.answers import Cause, DeadLetters, Redriven, WholeDeadLetter
 from tailrace_services.api.access import Access
 from tailrace_services.api.errors import problems
 from tailrace_services.api.paging import GREATEST_OFFSET, After, Before, Limit
 from tailrace_services.feeds.dead_letters import Standing, State
-from tailrace_services.feeds.published import PublishedDeadLetter, WholeDeadLetter
 from tailrace_services.node.node import Node
 
 _Cause = Annotated[str | None, Query(max_length=2000, description="Only those of this one of `causes`.")]
 _Search = Annotated[str, Query(max_length=200, description="Only those with this text in the reason or the record.")]
-
-
-class Cause(Answer):
-    cause: str
-    """A reason, with `…` for what differs between records."""
-    count: int
-
-
-class DeadLetters(Answer):
-    dead_letters: list[PublishedDeadLetter]
-    """Oldest first."""
-    total: int
-    """How many there are on all pages."""
-    causes: list[Cause]
-    """The commonest 20 of all that `state` and `q` leave."""
-
-
-class Redriven(Answer):
-    sent: int
-    """Records that will be tried again. One that fails again is open again."""
-    too_large: int
-    erased: int
-    """Records of erased users, which are closed without being learned."""
 
 
 def dead_letter_routes(node: Node, access: Access) -> APIRouter:

@@ -7,16 +7,10 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import HTMLResponse
 
 from tailrace.jobs.announcements import PLOTLY_MARK
-from tailrace.sdk.routes import Answer
+from tailrace_services.answers import Jobs
 from tailrace_services.api.access import Access
 from tailrace_services.console.assets import PLOTLY, REPORT_POLICY
-from tailrace_services.feeds.jobs import ListedRun
 from tailrace_services.node.node import Node
-
-
-class Jobs(Answer):
-    jobs: list[ListedRun]
-    """Newest first."""
 
 
 def job_routes(node: Node, access: Access) -> APIRouter:

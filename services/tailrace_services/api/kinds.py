@@ -19,21 +19,17 @@ from tailrace.kinds import usable_kinds
 from tailrace.runtime.sending import Events
 from tailrace.sdk.kind import COMMANDS
 from tailrace.sdk.routes import Params, Route
+from tailrace_services.answers import Accepted, Warned
 from tailrace_services.api.access import Access
 from tailrace_services.api.bodies import Bodies
 from tailrace_services.api.errors import problems
-from tailrace_services.api.pipelines import Accepted, write
+from tailrace_services.api.pipelines import write
 from tailrace_services.node import wire
 from tailrace_services.node.node import Node
 
 _BY = "The value of the pipeline's `by` field whose model answers."
 _QUERY = "_query"
 """No field's name starts with an underscore, so no placeholder is called this."""
-
-
-class Warned(Accepted):
-    warning: str
-    """Why the command, which is carried out all the same, may be a mistake."""
 
 
 def kind_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:

@@ -1,29 +1,38 @@
 """The routes that every kind of pipeline has."""
 
 import asyncio
+import time
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Header, Query, Request
 
-from tailrace.core.errors import BadQuery, InvalidEvent
+from tailrace.core.errors import BadQuery, InvalidEvent, TailraceError
 from tailrace.core.limits import Limits
 from tailrace.core.records import Message
 from tailrace.core.settings import suggest
 from tailrace.core.times import parse_time
 from tailrace.formats.wire.records import read_body
-from tailrace.runtime.sending import Events
+from tailrace.runtime.config.pipeline import Pipeline
+from tailrace.runtime.sending import Events, once_only
+from tailrace.runtime.storage.progress import offsets_of
 from tailrace.sdk.kind import EVENTS
-from tailrace.sdk.routes import Answer
+from tailrace_services.answers import Accepted, Alerts, Pipelines, Sent
 from tailrace_services.api.access import Access
 from tailrace_services.api.bodies import Bodies
 from tailrace_services.api.errors import problems
 from tailrace_services.api.paging import After, Before, Limit
 from tailrace_services.api.shape import check_shape
-from tailrace_services.feeds.published import PublishedAlert
 from tailrace_services.node.node import Node
 from tailrace_services.status import PipelineStatus
 
 _SMALL_BODY = 16 << 10
+_WAIT_STEP_SECONDS = 0.02
+_Wait = Annotated[float | None, Query(ge=0, le=30, description="Wait up to this many seconds until they are learned.")]
+_Key = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="The same request with the same key is learned only once."),
+]
 _EVENT = {"type": "object"}
 _EVENTS_BODY = {
     "required": True,
@@ -32,22 +41,6 @@ _EVENTS_BODY = {
         "application/x-ndjson": {"schema": {"type": "string"}},
     },
 }
-
-
-class Accepted(Answer):
-    accepted: int
-    """How many events are now durable. They are learned shortly after."""
-
-
-class Pipelines(Answer):
-    pipelines: list[PipelineStatus]
-
-
-class Alerts(Answer):
-    alerts: list[PublishedAlert]
-    """Oldest first."""
-    types: dict[str, int]
-    """How many of each type `pipeline` and `since` leave, on all pages."""
 
 
 async def write(node: Node, messages: list[Message]) -> Accepted:
@@ -83,7 +76,9 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         responses=problems(403, 408, 413),
         openapi_extra={"requestBody": _EVENTS_BODY},
     )
-    async def post_events(name: str, request: Request, stream: str = EVENTS) -> Accepted:
+    async def post_events(
+        name: str, request: Request, stream: str = EVENTS, wait: _Wait = None, idempotency_key: _Key = None
+    ) -> Sent:
         """Write one event, an array or JSON Lines, in the kind's own field names: all of them, or none."""
         known = streams[settings.pipeline(name).name]
         if stream not in known:
@@ -91,10 +86,13 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         body = await bodies.read(request, "request_bytes")
 
         def validate() -> list[Message]:
-            return _validate(known[stream], read_body(body, limits), limits)
+            messages = _validate(known[stream], read_body(body, limits), limits)
+            return messages if idempotency_key is None else once_only(messages, idempotency_key)
 
         with node.inbox.room_for(len(body)):
-            return await write(node, validate() if len(body) < _SMALL_BODY else await asyncio.to_thread(validate))
+            done = await write(node, validate() if len(body) < _SMALL_BODY else await asyncio.to_thread(validate))
+        learned = None if wait is None else await _learned_within(wait, node, settings.pipelines[name])
+        return Sent(accepted=done.accepted, learned=learned)
 
     @router.get("/alerts")
     async def alerts(
@@ -118,6 +116,21 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         return await asyncio.to_thread(answer)
 
     return router
+
+
+async def _learned_within(seconds: float, node: Node, pipeline: Pipeline) -> bool:
+    """The events are written by now, so nothing that goes wrong here may fail the request."""
+    partition, deadline = (pipeline.input_topic, 0), time.monotonic() + seconds
+    with suppress(TailraceError):
+        end = (await asyncio.to_thread(node.broker.ends, [partition], False))[partition]
+        while True:
+            shards = await node.crew.statuses(pipeline)
+            if all(each.known and offsets_of(each.progress or {}).get(partition, 0) >= end for each in shards):
+                return True
+            if time.monotonic() >= deadline or any(each.state == "halted" for each in shards):
+                break
+            await asyncio.sleep(_WAIT_STEP_SECONDS)
+    return False
 
 
 def _validate(events: Events, documents: list[bytes], limits: Limits) -> list[Message]:

@@ -10,8 +10,8 @@ from tailrace.brokers.base import Broker
 from tailrace.core.records import Record
 from tailrace.core.times import format_time, parse_time
 from tailrace.runtime.envelopes import AlertRecord
+from tailrace_services.answers import PublishedAlert
 from tailrace_services.feeds.feed import Table
-from tailrace_services.feeds.published import PublishedAlert
 
 _SCHEMA = """
 CREATE TABLE records (at INTEGER PRIMARY KEY, pipeline, type, time, published, alert);

@@ -19,8 +19,8 @@ from tailrace.runtime.envelopes import DeadLetter
 from tailrace.runtime.replica.standing import ShardStatus
 from tailrace.runtime.sending import last_entries
 from tailrace.runtime.storage.journal import EntryId, read_range
+from tailrace_services.answers import PublishedDeadLetter, Resolution, WholeDeadLetter
 from tailrace_services.feeds.feed import Table
-from tailrace_services.feeds.published import PublishedDeadLetter, Resolution, WholeDeadLetter
 
 State = Literal["open", "resolved", "all"]
 

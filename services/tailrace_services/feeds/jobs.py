@@ -13,16 +13,10 @@ from tailrace.core.records import Record
 from tailrace.jobs.announcements import LOST_SECONDS, REPORT_HEADER, JobRun, result_written
 from tailrace.runtime.storage.journal import read_latest
 from tailrace.runtime.topics import jobs_topic, nodes_topic
+from tailrace_services.answers import ListedRun
 from tailrace_services.feeds.feed import Table
 
 _SCHEMA = "CREATE TABLE records (at INTEGER PRIMARY KEY, id UNIQUE, announced, run, report)"
-
-
-class ListedRun(JobRun):
-    has_report: bool
-    """Whether `GET /v1/jobs/{id}/report` has it."""
-    overwritten: bool = False
-    """Whether `out` now holds the result of another run."""
 
 
 class Jobs(Table):

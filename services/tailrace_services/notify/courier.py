@@ -17,8 +17,8 @@ from tailrace.core.errors import TailraceError
 from tailrace.runtime.config.receivers import Receiver
 from tailrace.runtime.config.settings import Settings
 from tailrace.runtime.storage.store import Store
+from tailrace_services.answers import PublishedAlert
 from tailrace_services.feeds.alerts import Alerts
-from tailrace_services.feeds.published import PublishedAlert
 from tailrace_services.notify.messages import body_of, headers_of
 
 log = logging.getLogger(__name__)

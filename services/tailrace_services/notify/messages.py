@@ -8,7 +8,7 @@ import json
 import time
 
 from tailrace.runtime.config.receivers import Receiver, signing_key
-from tailrace_services.feeds.published import PublishedAlert
+from tailrace_services.answers import PublishedAlert
 
 _LONGEST_SLACK_TEXT = 3000
 

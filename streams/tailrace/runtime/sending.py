@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from hashlib import blake2b
 from typing import Self
 
 import msgspec
@@ -26,6 +27,7 @@ from tailrace.runtime.engine.intake import Intake
 from tailrace.runtime.envelopes import (
     FILE,
     HISTORY_HEADER,
+    ONCE_HEADER,
     PROVENANCE_HEADER,
     STREAM_HEADER,
     Provenance,
@@ -99,6 +101,18 @@ class Events:
         headers = (self._headers or {}) | {PROVENANCE_HEADER: _encode(provenance)}
         # One byte over the limit is enough to have the dead letter marked as cut short.
         return Message(self._topic, row.original()[: self._event_bytes + 1], None, headers, 0)
+
+
+def once_only(messages: list[Message], key: str) -> list[Message]:
+    """Mark each event by itself, since Kafka may interleave a request with its own retry through another node.
+
+    The mark covers the event's text too, so a key that is used again for other events loses none of them.
+    """
+    for place, message in enumerate(messages):
+        headers = message.headers or {}
+        mark = blake2b(_encode([key, place, headers.get(STREAM_HEADER), message.value]), digest_size=8)
+        message.headers = headers | {ONCE_HEADER: mark.hexdigest().encode()}
+    return messages
 
 
 class Sender:

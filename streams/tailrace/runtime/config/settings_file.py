@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,8 +25,9 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
 def read_settings(path: Path) -> Settings:
+    """The path `-` is standard input, whose folder is the current one."""
     try:
-        document = yaml.load(path.read_bytes(), _Loader)
+        document = yaml.load(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes(), _Loader)
         return parse_settings(document, path.resolve().parent)
     except FileNotFoundError:
         raise SettingsError(f"{path} does not exist. `tailrace init` writes one; -c names another.") from None

@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from hashlib import blake2b
 from itertools import compress, repeat
 from operator import attrgetter, countOf
 from typing import Any, Generic, Literal
@@ -23,7 +24,7 @@ from tailrace.formats.mapping import TIME, Several
 from tailrace.formats.wire.records import Change, Parsed, RecordReader, Tombstone
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
-from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, PARTS_HEADER, STREAM_HEADER, Provenance
+from tailrace.runtime.envelopes import FILE, HISTORY_HEADER, ONCE_HEADER, PARTS_HEADER, STREAM_HEADER, Provenance
 from tailrace.sdk.kind import COMMANDS, EVENTS
 from tailrace.sdk.model import EventT
 
@@ -34,6 +35,12 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     key: int
     content: int
     known_as: int | None
+
+    @classmethod
+    def marked(cls, mark: bytes) -> "Row":
+        """An event with an idempotency key is remembered as a row that never changes."""
+        key = int.from_bytes(blake2b(mark, digest_size=8).digest(), signed=True)
+        return cls(key, 0, key)
 
 
 class Step(msgspec.Struct, Generic[EventT], array_like=True, omit_defaults=True, gc=False):
@@ -50,6 +57,8 @@ Count = Literal["events", "commands", "tombstones", "filtered", "rejected", "lat
 
 Reading = tuple[Count | None, Step[object] | None]
 """The count is None for a step that only goes with the next."""
+_ORDINARY = {HISTORY_HEADER, ONCE_HEADER}
+"""The headers that change nothing in how an event is read."""
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -94,7 +103,7 @@ class Intake:
             chosen = {
                 index: record
                 for index, record in enumerate(records)
-                if record.topic == topic and (topic != own or (record.headers or {}).keys() <= {HISTORY_HEADER})
+                if record.topic == topic and (topic != own or (record.headers or {}).keys() <= _ORDINARY)
             }
             timestamps = [each.timestamp for each in chosen.values()]
             found = self.admit_batch(reader.read_batch(list(chosen.values())), stream, timestamps)

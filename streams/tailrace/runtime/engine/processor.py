@@ -19,6 +19,7 @@ from tailrace.runtime.engine.models import Learned, Models
 from tailrace.runtime.engine.outputs import OutputEncoder, Source
 from tailrace.runtime.envelopes import (
     HISTORY_HEADER,
+    ONCE_HEADER,
     Part,
     Provenance,
     provenance_of,
@@ -198,6 +199,9 @@ class Processor:
                 self._add(part, count, step)
 
     def _add(self, record: Record, count: Count | None, step: Step[Any] | None) -> None:
+        marks = (record.topic == self._pipeline.input_topic and record.headers) or {}
+        if step is not None and ONCE_HEADER in marks:
+            step.row = Row.marked(marks[ONCE_HEADER])
         if step is None:
             self.count(count or "filtered", self._answers_for(record))
         elif not self._owns(step):
@@ -206,7 +210,7 @@ class Processor:
             self.count("filtered", step.by is not None or self._answers_for(record))
         else:
             counted = count if step.by is not None or self._answers_for(record) else None
-            quiet = record.topic == self._pipeline.input_topic and HISTORY_HEADER in (record.headers or ())
+            quiet = HISTORY_HEADER in marks
             if counted != self._run.count or quiet != self._run.quiet:
                 self._learn_run()
                 self._run = _Run(counted, quiet)

@@ -1,4 +1,7 @@
-"""Remembers what each row of a change stream last said, since an update often comes without the row before it."""
+"""Remembers what each row of a change stream last said, since an update often comes without the row before it.
+
+Events that came with an idempotency key are remembered here too.
+"""
 
 from collections import OrderedDict
 from collections.abc import Sequence

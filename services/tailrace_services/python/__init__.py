@@ -1,0 +1,1 @@
+"""`tailrace.evaluate` and `tailrace.Client`."""
