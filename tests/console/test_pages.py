@@ -275,11 +275,11 @@ def test_an_empty_pipeline_says_what_to_do_and_opens_at_its_first_event(page, no
 def test_a_jobs_card_opens_its_report_and_says_when_it_is_overwritten(page, node, visit, tmp_path):
     visit("jobs")
     expect(page.get_by_text("No job has run yet")).to_be_visible()
-    settings, table = read_settings(node.project.config), tmp_path / "rows.csv"
+    settings, table = read_settings(node.project.config), tmp_path / "rows.json"
     # It announces its start, and then gives no sign of life.
     Announcer(settings, "trends", MARKUP, Path("out"), pytest.fail).announce("started")
     expect(card(page, "trends").locator(".badge")).to_have_text("Started")
-    table.write_text(f"id,age,{MARKUP}\n" + "".join(f"c{row},{row},{row > 30}\n" for row in range(60)))
+    table.write_text(json.dumps([{"id": f"c{row}", "age": row, MARKUP: row > 30} for row in range(60)]))
     for _ in range(2):
         result = run_job("rule-list", table, tmp_path / "out", {"target": MARKUP}, settings)
     newer, older = (card(page, "rule-list").nth(number) for number in range(2))

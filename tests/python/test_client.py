@@ -66,22 +66,27 @@ def test_every_route_answers_in_its_type(node, client):
     )
     assert "tent" not in shop.similar("tent").items
     assert shop.rank(["nothing", "mug"], user=7).unknown == ["nothing"]
-    assert "never" in shop.promote("b") or shop.models().models
-    assert (shop.tuning().tuned, shop.experiment() is None, shop.erase("../a/b?")) == (False, False, None)
+    assert shop.tuning().tuned is False
+    assert shop.experiment().previous is None
+    assert "b" in shop.promote("b")
+    assert shop.erase("../a/b?") is None
     shop.send([], wait=True)
     assert shop.examples().users == ["1"]
-    assert shop.models()
+    assert shop.models().live == "b"
 
     words.send(islice(SCENES["words"].events(), 700), wait=True)
     word = words.examples().words[0]
     assert words.neighbours(word, n=3).word == words.series(word).word == words.contexts(word).word == word
-    assert (words.changes(n=1).period, words.emerging(sort="score"), words.erase("x")).count(None) == 1
+    assert words.changes(n=1).period
+    assert words.emerging(sort="score").model_dump() == words.request("GET", "emerging", sort="score")
+    assert words.erase("x") is None
 
     papers.send(islice(SCENES["experts"].events(), 200), wait=True)
     one, other = papers.examples().authors[:2]
     keywords = papers.examples().keywords[:1]
-    assert papers.authors(one).authors and papers.publications(one, n=1).publications  # noqa: PT018
-    assert papers.areas(depth=1).areas and papers.profile(one).areas  # noqa: PT018
+    assert papers.authors(one).authors[0] == papers.publications(one, n=1).author
+    assert papers.areas(depth=1).areas
+    assert papers.profile(one).levels
     assert len(papers.experts(keywords=keywords, n=2).experts) == 2
     assert papers.assignments(pd.DataFrame({"id": ["s"], "keywords": [keywords]}), per_submission=1).assignments
     assert papers.merge([other], one) is papers.unmerge([other]) is None
@@ -90,12 +95,13 @@ def test_every_route_answers_in_its_type(node, client):
     frame = pd.DataFrame({"shop": "north", "x": np.arange(50.0), "y": np.arange(50) * 2})
     assert sales.send(frame.set_axis(pd.date_range("2020-01-01", periods=50, name="time")), wait=True) == 50
     assert sales.predict({"x": np.float32(3)}).prediction == sales.predict(frame[["x"]])[3].prediction
-    assert sales.models(importance=False).models and sales.tuning()  # noqa: PT018
+    assert sales.models(importance=False).live == "main"
+    assert sales.tuning().model_dump(mode="json") == sales.request("GET", "tuning")
     sales.send({"shop": "north", "x": "many", "y": 1}, wait=True)
     (letter,) = sales.dead_letters(q="many").dead_letters
     assert "many" in sales.dead_letter(letter.offset).record
     assert sales.redrive().sent == 1
-    assert sales.history(seconds=60).metrics is not None
+    assert node.wait(lambda: sales.history(seconds=60).times)
     assert [each.name for each in client.pipelines()] == list(node.project.settings["pipelines"])
     assert client.alerts(type="halted", since=datetime(2020, 1, 1, tzinfo=UTC)) == client.jobs() == []
     with pytest.raises(tailrace.NotFound):
