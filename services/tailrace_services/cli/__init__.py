@@ -9,6 +9,7 @@ import typer
 from tailrace.core.errors import TailraceError
 from tailrace_services.cli import common
 from tailrace_services.cli.adopt import adopt
+from tailrace_services.cli.apply import apply
 from tailrace_services.cli.assign import assign
 from tailrace_services.cli.check import check
 from tailrace_services.cli.evaluate import evaluate
@@ -28,6 +29,7 @@ _EVERYDAY = (demo, init, check, warm, run, send, tail, status, export, assign)
 for command in (*_EVERYDAY, reset, adopt, redrive, evaluate, schema):
     app.command()(command)
 app.command(context_settings=PASS_THROUGH)(job)
+app.command(context_settings=PASS_THROUGH, add_help_option=False)(apply)
 
 
 def _show_version(asked: bool) -> None:

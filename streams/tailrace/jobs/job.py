@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from tailrace.jobs.options import JobOptions
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tailrace.jobs.context import Context
     from tailrace.jobs.result import Result
+    from tailrace.offline.saved import SavedModel
 
 __all__ = ["Job", "run_of"]
 
@@ -25,8 +28,10 @@ class Job(Generic[_Options]):
     """What follows `tailrace job NAME` in an example, without `--out`."""
     method: str
     """The method and its source, by author, title and year."""
+    apply: Callable[["Context", _Options, "SavedModel"], "pd.DataFrame"] | None = None
+    """Scores new input, if the job's model takes something other than a row."""
 
 
-def run_of(package: str) -> Callable[["Context", Any], "Result"]:
-    """Stand for `run` in a package's run.py, which is imported on use so that `--help` is quick."""
-    return lambda context, options: importlib.import_module(f"{package}.run").run(context, options)
+def run_of(package: str, function: str = "run") -> Callable[..., Any]:
+    """Stand for a function in a package's run.py, which is imported on use so that `--help` is quick."""
+    return lambda *arguments: getattr(importlib.import_module(f"{package}.run"), function)(*arguments)

@@ -10,7 +10,7 @@ from tailrace.jobs.source import Terminal
 def keep_model(result: Result, options: JobOptions, terminal: Terminal) -> tuple[Result, str | None]:
     """Give the result with the model that `--keep` asks for, and the name of that model's method."""
     headline = result.headline
-    own = next(iter(headline.scores), None) if result.model is not None else None
+    own = None if result.model is None else result.model_of or next(iter(headline.scores), None)
     if not isinstance(options, KeepOptions):
         return result, own
     ranked = headline.ranked()

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 import numpy as np
@@ -65,11 +65,15 @@ def replacing(out: Path) -> Iterator[Path]:
 
 def write_file(path: Path, content: pd.DataFrame | Sequence[Mapping[str, Any]] | str) -> None:
     if isinstance(content, pd.DataFrame):
-        content.map(_cell).rename(columns=_cell).to_csv(path, index=False, lineterminator="\r\n")
+        write_csv(path, content)
     elif isinstance(content, str):
         path.write_text(content, encoding="utf-8")
     else:
         path.write_bytes(b"".join(to_json(record) + b"\n" for record in content))
+
+
+def write_csv(file: Path | TextIO, table: pd.DataFrame) -> None:
+    table.map(_cell).rename(columns=_cell).to_csv(file, index=False, lineterminator="\r\n")
 
 
 def _cell(value: Any) -> Any:

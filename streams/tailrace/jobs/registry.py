@@ -9,7 +9,7 @@ from tailrace.core.plugins import find_plugin, load_plugin, package_summary, plu
 if TYPE_CHECKING:
     from tailrace.jobs.job import Job
 
-__all__ = ["JOBS", "job_summaries", "load_job"]
+__all__ = ["JOBS", "job_summaries", "load_job", "require_extra"]
 
 _GROUP = "tailrace.jobs"
 
@@ -45,10 +45,14 @@ def job_summaries() -> dict[str, str]:
     return JOBS | {name: package_summary(_GROUP, name) for name in plugin_names(_GROUP) if name not in JOBS}
 
 
-def load_job(name: str) -> "Job[Any]":
-    find_plugin(_GROUP, name)  # A wrong name is refused before the slow imports.
+def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("pandas", "sklearn"))):
         raise TailraceError("Jobs need pandas and scikit-learn. Install them with: pip install 'tailrace[jobs]'")
+
+
+def load_job(name: str) -> "Job[Any]":
+    find_plugin(_GROUP, name)  # A wrong name is refused before the slow imports.
+    require_extra()
     from tailrace.jobs.job import Job
 
     job: Job[Any] = load_plugin(_GROUP, name, Job)

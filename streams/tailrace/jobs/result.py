@@ -110,3 +110,5 @@ class Result:
     """The model of the job's own method, for `tailrace apply` and a `predict` pipeline."""
     rivals: Mapping[str, Callable[[], SavedModel]] = field(default_factory=dict)
     """By its name in the headline, what trains a baseline on all rows. `--keep best` calls at most one."""
+    model_of: str | None = None
+    """The name in the headline of the method that `model` is of, if that is not the first."""

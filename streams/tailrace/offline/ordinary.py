@@ -14,6 +14,7 @@ from tailrace.offline.saved import Chain, Linear, Logistic, Part, Shares, Softma
 _BOOSTING = {"max_iter": 300, "learning_rate": 0.07, "max_leaf_nodes": 15, "early_stopping": True}
 # The last limit keeps a saved forest well within what a pipeline takes.
 _FOREST = {"min_samples_leaf": 2, "max_leaf_nodes": 1000}
+_MOST_ROWS_OF_A_TREE = 10_000
 
 
 class OrdinaryClassifier(ClassifierMixin, BaseEstimator):
@@ -53,16 +54,19 @@ class OrdinaryClassifier(ClassifierMixin, BaseEstimator):
 
 
 class OrdinaryRegressor(RegressorMixin, BaseEstimator):
+    """The forest also takes several targets at once."""
+
     def __init__(self, boosted: bool = False, random_state: int | None = None) -> None:
         self.boosted = boosted
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True)
+        X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True, multi_output=not self.boosted)
         if self.boosted:
             self.trees_ = ensemble.HistGradientBoostingRegressor(**_BOOSTING, random_state=self.random_state)
         else:
             self.trees_ = ensemble.RandomForestRegressor(**_FOREST, n_jobs=1, random_state=self.random_state)
+            self.trees_.max_samples = min(len(X), _MOST_ROWS_OF_A_TREE)
         # Breiman's third of the features for each split, which also makes a wide table affordable.
         self.trees_.set_params(max_features=1 / 3 if X.shape[1] > 9 else 1.0).fit(X, y)
         return self

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.choices import Learner
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.ordinary import OrdinaryRegressor
 from tailrace.offline.saved import Chain, Kernel, Linear, Part, Trees
 
 MOST_SVR_ROWS = 8000
@@ -29,7 +30,9 @@ def make_regressor(name: Learner, seed: int | None) -> Any:
 
 
 def regressor_part(model: Any) -> Part:
-    """Give a fitted regressor of one of those kinds in the form that can be saved."""
+    """Give a fitted regressor of one of those kinds, or an ordinary one, in the form that can be saved."""
+    if isinstance(model, OrdinaryRegressor):
+        return model.as_part()
     if isinstance(model, KernelSVR):
         return model.function_
     if isinstance(model, RandomForestRegressor | DecisionTreeRegressor):

@@ -16,6 +16,7 @@ from tailrace.offline.saved.parts import (
     Sum,
     Trees,
 )
+from tailrace.offline.saved.samples import Sample
 
 __all__ = [
     "Chain",
@@ -28,6 +29,7 @@ __all__ = [
     "Logistic",
     "Part",
     "Rules",
+    "Sample",
     "SavedModel",
     "Shares",
     "Softmax",

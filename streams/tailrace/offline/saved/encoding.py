@@ -1,6 +1,7 @@
 """Turns named values into a row of numbers, alike in training and in serving."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 
 def level(value: object) -> str | None:
-    """Spell a category, so that 3, 3.0 and "3" are one.
+    """Spell a category, so that 3, 3.0 and "3" are one, as are composed and decomposed accents.
 
     >>> level(3.0), level(True), level(math.nan)
     ('3', 'true', None)
@@ -19,7 +20,7 @@ def level(value: object) -> str | None:
         return "true" if value else "false"
     if isinstance(value, float):
         return None if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    return None if value is None else str(value)
+    return None if value is None else unicodedata.normalize("NFC", str(value))
 
 
 class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,7 +35,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def encode(self, values: Iterable[Any]) -> NDArray[np.float64]:
         if self.levels is not None:
-            positions = {name: position for position, name in enumerate(self.levels)}
+            positions = {level(name): position for position, name in enumerate(self.levels)}
             found = np.array([positions.get(level(value) or "", -1) for value in values], dtype=np.intp)
             return np.asarray(np.equal.outer(found, np.arange(len(self.levels))), float)
         numbers = np.array(values if isinstance(values, np.ndarray) else list(map(_number, values)), dtype=float)

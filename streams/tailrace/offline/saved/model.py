@@ -15,8 +15,10 @@ import numpy as np
 
 from tailrace.core.errors import BadFile
 from tailrace.core.state import State
+from tailrace.offline.choices import MOST_DEGREE
 from tailrace.offline.saved.encoding import Encoding
 from tailrace.offline.saved.parts import Part
+from tailrace.offline.saved.samples import Sample
 
 FORMAT = 2
 ROW = "row"
@@ -31,8 +33,8 @@ class SavedModel:
     function: Part
     classes: list[str] | None = None
     kind: str = ROW
-    """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own. Any other kind
-    names what its job makes of several rows, such as a `bag`, and `function` is then applied by that job."""
+    """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own, and with `ranking`
+    an expected position. Any other kind takes input that its job has to prepare, such as a `bag`."""
 
     def predict_one(self, values: Mapping[str, Any]) -> float | dict[str, float]:
         output: list[float] = self.function(self.encoding.row(values))[0].tolist()
@@ -68,7 +70,7 @@ class SavedModel:
     @staticmethod
     def read_files(folder: Path, most_bytes: float = math.inf) -> list[bytes]:
         if not (folder / _STRUCTURE).is_file():
-            why = "its job trains no row-wise model" if (folder / "result.json").exists() else "no job wrote it"
+            why = "its job saves no model" if (folder / "result.json").exists() else "no job wrote it"
             raise BadFile(f"it has no {_STRUCTURE}: {why}" if folder.is_dir() else "there is no such folder")
         paths = [folder / _STRUCTURE, folder / _ARRAYS]
         try:
@@ -91,7 +93,10 @@ class SavedModel:
         try:
             loaded = dict(np.load(io.BytesIO(arrays), allow_pickle=False))
             model = cls.from_state({"structure": structure, "arrays": loaded})
-            model.predict_one({})
+            if isinstance(model.function, Sample):
+                model.function(model.encoding.row({}).repeat(MOST_DEGREE, axis=0))
+            else:
+                model.predict_one({})
         except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise BadFile(f"its model cannot be opened: {error}") from None
         return model

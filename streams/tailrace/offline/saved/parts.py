@@ -34,6 +34,15 @@ class Linear(Part):
 
 
 @dataclass(frozen=True)
+class Scale(Part):
+    centre: Floats
+    spread: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        return (rows - self.centre) / self.spread
+
+
+@dataclass(frozen=True)
 class Kernel(Part):
     """exp(-gamma * squared distance) to each of the `centres`."""
 
@@ -43,6 +52,50 @@ class Kernel(Part):
     def __call__(self, rows: Floats) -> Floats:
         squared = (rows**2).sum(axis=1)[:, None] - 2 * rows @ self.centres.T + (self.centres**2).sum(axis=1)
         return np.asarray(np.exp(-self.gamma * np.maximum(squared, 0)))
+
+
+@dataclass(frozen=True)
+class Nearest(Part):
+    """The mean of the rows of `values` at the `count` nearest `centres`."""
+
+    centres: Floats
+    values: Floats
+    count: int
+
+    def __call__(self, rows: Floats) -> Floats:
+        farness = (self.centres**2).sum(axis=1) - 2 * rows @ self.centres.T
+        return np.asarray(self.values[np.argpartition(farness, self.count - 1)[:, : self.count]].mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Rectify(Part):
+    def __call__(self, rows: Floats) -> Floats:
+        return np.maximum(rows, 0)
+
+
+@dataclass(frozen=True)
+class Sign(Part):
+    def __call__(self, rows: Floats) -> Floats:
+        return np.sign(rows)
+
+
+@dataclass(frozen=True)
+class Largest(Part):
+    """Gives 1 for the first of a row's largest values, and 0 for the others."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.asarray(np.eye(rows.shape[1])[rows.argmax(axis=1)])
+
+
+@dataclass(frozen=True)
+class Offers(Part):
+    """Gives a column for each of the `offers`: the `score` of a row with that offer's values after its own."""
+
+    offers: Floats
+    score: Part
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.hstack([self.score(np.hstack([rows, np.tile(each, (len(rows), 1))])) for each in self.offers])
 
 
 @dataclass(frozen=True)
@@ -129,7 +182,7 @@ class Trees(Part):
 
     @classmethod
     def from_sklearn(cls, model: Any) -> Self:
-        """Copy a fitted decision tree or random forest that has one target."""
+        """Copy a fitted decision tree or random forest that has one column of classes, or numeric targets."""
         trees = [each.tree_ for each in getattr(model, "estimators_", [model])]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
 
@@ -140,7 +193,8 @@ class Trees(Part):
         left, right = (
             np.where(each < 0, -1, each + first) for each in map(joined, ("children_left", "children_right"))
         )
-        return cls(roots, np.maximum(joined("feature"), 0), joined("threshold"), left, right, joined("value")[:, 0, :])
+        values = joined("value").reshape(len(left), -1)
+        return cls(roots, np.maximum(joined("feature"), 0), joined("threshold"), left, right, values)
 
     def leaves(self, rows: Floats) -> Indexes:
         """Return the leaf that each row reaches in each tree."""
