@@ -3,7 +3,7 @@ from benchmarks.jobs import Run
 
 def _tests(result):
     learners = [f"{row['learner']} {row['tau']:.3f} (p {row['p']:.3f})" for row in result["tables"]["learners"]]
-    return f"{', '.join(learners)}. {result['summary'].splitlines()[-1]}"
+    return f"{', '.join(learners)}. {result['summary'].splitlines()[1]}"
 
 
 RUNS = [

@@ -109,7 +109,7 @@ def test_the_command_classifies_and_predicts_a_gesture_with_no_label(write, out)
     rows = [{"points": SHAPES["clockwise"].tolist()}, *drawings()]
     flags = ["--target", "shape", "--person", "who", "--out", str(out), "--json"]
     headline = json.loads(CliRunner().invoke(app, ["job", "gestures", str(write(rows)), *flags]).stdout)["headline"]
-    assert (list(headline["scores"].values()), headline["measured"]) == ([1, 1], "leaving one person out")
+    assert (list(headline["scores"].values()), headline["measured"]) == ([1, 1, 1], "leaving one person out")
     assert pd.read_csv(out / "gestures.csv")["prediction"].tolist() == ["clockwise", *list(SHAPES) * 4]
 
 

@@ -107,7 +107,7 @@ def test_the_command_finds_the_channels_that_move_together_and_predicts_the_unla
     done = CliRunner().invoke(app, ["job", JOB, str(path), *arguments])
     assert done.exit_code == 0, done.output
     result = json.loads((out / "result.json").read_text())
-    ours, _, levels = result["tables"]["accuracy"]
+    ours, _, levels, _ = result["tables"]["accuracy"]
     assert ours["accuracy"] == ours["rescaled"] == 1
     assert levels["accuracy"] < 0.8
     assert {"torque", "heat"} <= result["details"]["symbols"][0].keys()

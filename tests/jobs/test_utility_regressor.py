@@ -71,7 +71,7 @@ def test_job_trades_error_for_utility_and_takes_a_surface_from_a_file(run, write
     table = pd.DataFrame({"heat": random.random(300)})
     table["algae"] = random.normal(2, 0.3, 300) + 8 * (random.random(300) < 0.5 * (table.heat > 0.7))
     options = {"target": "algae", "learner": "tree", "folds": 2}
-    method, _, plain = run("utility-regressor", table, miss_weight=0.9, high=9, **options)["tables"]["methods"]
+    method, _, plain, _ = run("utility-regressor", table, miss_weight=0.9, high=9, **options)["tables"]["methods"]
     assert method["normalised mean utility"] > plain["normalised mean utility"]
     assert method["extremes found"] > plain["extremes found"]
     low_is_safe = pd.DataFrame({"actual": [0, 0, 12, 12], "predicted": [0, 12, 0, 12], "utility": [1, -1, 1, -1]})

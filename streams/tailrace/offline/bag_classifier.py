@@ -17,6 +17,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.choices import Pooling, Representation
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.fitted import layer_parts, logistic_part, scaler_part
+from tailrace.offline.ordinary import OrdinaryClassifier
+from tailrace.offline.saved.parts import Chain, Join, Largest, Scale, Sum
+from tailrace.offline.saved.samples import Pool, Sample
 
 __all__ = ["BagClassifier"]
 
@@ -94,6 +98,19 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         likeliest = self.predict_proba(X, bags).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
+    def as_part(self) -> Sample:
+        """Give the fitted classifier in the form that can be saved, which takes the rows of one bag."""
+        layers = [layer_parts(network) for network in self.autoencoders_]
+        steps = [scaler_part(self.scaler_)]
+        if self.representation == "errors":
+            negated = Scale(np.zeros(1), -np.ones(1))
+            steps.append(Join([Sum([Chain(each), negated]) for each in layers]))
+        elif self.representation == "code":
+            steps.append(Join([Chain(each[: (len(each) + 1) // 2]) for each in layers]))
+        if self.pooling == "vote":
+            steps += [logistic_part(*self.row_model_), Largest()]
+        return Sample(Chain([*steps, Pool(["mean"])]), logistic_part(*self.bag_model_))
+
     def _train_autoencoder(self, rows: Floats, random: np.random.RandomState) -> MLPRegressor:
         width = math.ceil(self.bottleneck * rows.shape[1])
         outer = (width + rows.shape[1]) // 2
@@ -123,6 +140,31 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         if self.pooling == "vote":
             rows = np.eye(len(self.classes_))[self.row_model_.predict(rows)]
         return pd.DataFrame(rows).groupby(bag).mean().to_numpy()
+
+
+class PooledForest(ClassifierMixin, BaseEstimator):
+    """The ordinary model for bags: a random forest on the mean, least and most of each feature in a bag."""
+
+    def __init__(self, random_state: int | None = None) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Floats, y: NDArray[Any], bags: Any) -> Self:
+        bag = _numbered(bags, X)
+        labels = y[np.unique(bag, return_index=True)[1]]
+        self.forest_ = OrdinaryClassifier(random_state=self.random_state).fit(self._pool(X, bag), labels)
+        self.classes_ = self.forest_.classes_
+        return self
+
+    def predict_proba(self, X: Floats, bags: Any) -> Floats:
+        bag = _numbered(bags, X)
+        return self.forest_.predict_proba(self._pool(X, bag))[bag]
+
+    def as_part(self) -> Sample:
+        return Sample(Pool(["mean", "least", "most"]), self.forest_.as_part())
+
+    def _pool(self, X: Floats, bag: Indexes) -> Floats:
+        by_bag = pd.DataFrame(X).groupby(bag)
+        return np.hstack([by_bag.mean(), by_bag.min(), by_bag.max()])
 
 
 def _numbered(bags: Any, X: Floats) -> Indexes:

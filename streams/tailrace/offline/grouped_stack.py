@@ -1,6 +1,7 @@
 """Stacks regressors that each see one group of columns."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.choices import Combiner
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.parallel import in_parallel
 from tailrace.offline.regressors import make_regressor, regressor_part
 from tailrace.offline.saved import Chain, Columns, Linear, Part, Sum
 
@@ -66,12 +68,13 @@ class GroupedStack(RegressorMixin, BaseEstimator):
         # The combiners have no intercept.
         self.intercept_ = float(y.mean())
         centred = y - self.intercept_
+        members = list(zip(list(estimators) * len(self.groups_), self.columns_, strict=True))
+        fitted = in_parallel(partial(_fit_members, members, X, centred), [train for train, _ in folds])
         self.models_: list[list[Any]] = []
         weights = []
-        for train, test in progress(folds):
-            pairs = zip(list(estimators) * len(self.groups_), self.columns_, strict=True)
-            self.models_.append([clone(each).fit(X[np.ix_(train, columns)], centred[train]) for each, columns in pairs])
-            weights.append(_combine(self.combiner, self._outputs(self.models_[-1], X[test]), centred[test]))
+        for (_, test), models in zip(progress(folds), fitted, strict=True):
+            self.models_.append(models)
+            weights.append(_combine(self.combiner, self._outputs(models, X[test]), centred[test]))
         self.weights_ = np.mean(weights, axis=0).reshape(len(self.groups_), -1)
         return self
 
@@ -109,6 +112,10 @@ class GroupedStack(RegressorMixin, BaseEstimator):
     def _outputs(self, models: list[Any], X: Floats) -> Floats:
         pairs = zip(models, self.columns_, strict=True)
         return np.column_stack([model.predict(X[:, columns]) for model, columns in pairs])
+
+
+def _fit_members(members: list[tuple[Any, Any]], X: Floats, y: Floats, rows: NDArray[np.intp]) -> list[Any]:
+    return [clone(each).fit(X[np.ix_(rows, columns)], y[rows]) for each, columns in members]
 
 
 def _combine(combiner: Combiner, outputs: Floats, y: Floats) -> Any:

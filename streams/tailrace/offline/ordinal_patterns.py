@@ -1,6 +1,6 @@
 """ordex: features of multichannel series that count co-occurring orderings of consecutive values."""
 
-from itertools import combinations, permutations
+from itertools import permutations
 from math import factorial
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tailrace.offline.choices import MOST_DEGREE, Relevance
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.saved.samples import Orders, symbols_of
 from tailrace.offline.sequences import Floats, SequenceEstimator
 
 __all__ = ["OrdinalPatterns"]
@@ -93,6 +94,14 @@ class OrdinalPatterns(TransformerMixin, SequenceEstimator):
         check_is_fitted(self)
         return np.array([f"pattern_{number + 1}" for number in range(len(self.patterns_))], dtype=object)
 
+    def as_part(self) -> Orders:
+        """Give `transform` in the form that can be saved, which takes a row for each reading of one sample."""
+        allowed = np.ones((len(self._patterns), self.n_channels_, factorial(self.degree)), bool)
+        for number, pattern in enumerate(self._patterns):
+            for channel, symbols in pattern.items():
+                allowed[number, channel] = np.isin(np.arange(allowed.shape[2]), symbols)
+        return Orders(self.degree, allowed)
+
     def _select(self, symbols: "_Symbols", classes: NDArray[np.intp]) -> "_Selection":
         random = check_random_state(self.random_state)
         frequencies = [np.bincount(channel) / len(channel) for channel in symbols.codes]
@@ -133,16 +142,6 @@ def relevance(feature: Floats, classes: NDArray[np.intp], form: Relevance) -> fl
     gaps = 2 * (means[a] - means[b]) ** 2
     errors = np.divide(variances[a] + variances[b], gaps, out=np.full(len(a), _LARGEST_ERROR), where=gaps > 1e-24)
     return float(np.mean(1 / (1 + errors)) if form == "mean" else 1 - errors.max())
-
-
-def symbols_of(values: Floats, degree: int) -> NDArray[np.int16]:
-    """Number each window along the last axis by the place of its ranks among all permutations (the Lehmer code)."""
-    steps = values.shape[-1] - degree + 1
-    codes = np.zeros((*values.shape[:-1], steps), np.int16)
-    for early, late in combinations(range(degree), 2):
-        falls = values[..., late : late + steps] < values[..., early : early + steps]
-        codes += falls * np.int16(factorial(degree - 1 - early))
-    return codes
 
 
 class _Symbols:

@@ -88,11 +88,11 @@ class StrokeClassifier(ClassifierMixin, SequenceEstimator):
         counts = np.unique(y, return_counts=True)[1]
         if len(counts) < 2:
             raise Unsuitable("the strokes to learn from are all of one class")
-        svm = SVC(C=self.cost)
+        gamma = 1 / (features.shape[1] * (features.var() or 1))
+        svm = SVC(C=self.cost, gamma=gamma)
         if self.tune:
             if counts.min() < 3:
                 raise Unsuitable("tuning needs at least 3 strokes of each class to learn from")
-            gamma = 1 / (features.shape[1] * (features.var() or 1))
             # The first of equal scores wins, so the untuned values lead.
             grid = {"C": self.cost * np.array([1, 0.1, 10]), "gamma": gamma * np.array([1, 0.25, 4])}
             self.svm_ = GridSearchCV(svm, grid, cv=3).fit(features, y).best_estimator_

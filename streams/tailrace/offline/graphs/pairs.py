@@ -1,6 +1,7 @@
 """Compositional subgroups: the kinds of pairs in a network that interact more than chance."""
 
 import math
+from functools import partial
 from itertools import combinations, product
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.parallel import in_parallel
 
 __all__ = ["PairSubgroups"]
 
@@ -64,8 +66,8 @@ class PairSubgroups(BaseEstimator):
         scores = network.z(rules.sizes, totals)
         random = check_random_state(self.random_state)
         beaten, self.shuffled_best_ = np.zeros(len(scores)), np.empty(self.permutations)
-        for number in range(self.permutations):
-            shuffled = network.z(rules.sizes, rules.totals(codes[:, random.permutation(len(attributes))], network))
+        shuffles = (codes[:, random.permutation(len(attributes))] for _ in range(self.permutations))
+        for number, shuffled in enumerate(in_parallel(partial(_z_scores, rules, network), shuffles, batch=20)):
             beaten += shuffled >= scores - 1e-9
             self.shuffled_best_[number] = shuffled.max()
         best = np.argsort(-scores, kind="stable")[: self.top]
@@ -198,3 +200,7 @@ def _twice_the_pair_sums(codes: NDArray[np.intp], marks: NDArray[np.int64]) -> N
     sums = np.zeros_like(values)
     np.add.at(sums, groups, values)
     return np.asarray((sums**2 - values**2).sum(axis=0))
+
+
+def _z_scores(rules: _Rules, network: _Network, codes: NDArray[np.intp]) -> Any:
+    return network.z(rules.sizes, rules.totals(codes, network))

@@ -1,5 +1,7 @@
 """Permutation tests of whether features say anything about rankings."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from tailrace.offline.choices import Aggregation
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.parallel import in_parallel
 from tailrace.offline.preferences.ranker import PLACKETT_LUCE_STEPS, aggregate
 from tailrace.offline.preferences.ranks import Floats, Progress, RankingEstimator, kendall_tau, p_value, positions
 
@@ -24,7 +27,7 @@ class RankingPermutationTest(RankingEstimator):
     Whole rankings are shuffled between rows for `null_` and `p_value_`. With `labelwise`, each label's position is
     also shuffled alone: `label_nulls_` has a row for each, and `label_p_values_` are corrected by Holm's method. Runs
     of `block` rows move together and share a fold, for rows that are in time order. `constant_tau_` is that of the
-    mean ranking of all rows.
+    mean ranking of all rows. `held_out_` has the predictions in `folds_`, lower for a better label.
 
     >>> X = np.arange(40.0)[:, None]
     >>> test = RankingPermutationTest(n_neighbors=3, shuffles=99, random_state=0).fit(X, np.hstack([X, 39 - X]))
@@ -60,15 +63,12 @@ class RankingPermutationTest(RankingEstimator):
         blocks = np.arange(len(X)) // self.block
         folds = list(GroupKFold(self.folds, shuffle=True, random_state=random).split(X, groups=blocks))
         nearest = self._neighbours(X, folds)
-
-        def tau(rankings: Floats) -> float:
-            return kendall_tau(rankings, aggregate(rankings, nearest, self.aggregation))
-
         labels = range(ranks.shape[1] if self.labelwise and ranks.shape[1] > 1 else 0)
-        nulls = []
-        for _ in progress(range(self.shuffles)):
-            order = np.argsort(random.permutation(blocks[-1] + 1)[blocks], kind="stable")
-            nulls.append([tau(ranks[order]), *(tau(reinsert(ranks, label, ranks[order, label])) for label in labels)])
+        tau = partial(_tau, nearest, self.aggregation)
+        orders = (np.argsort(random.permutation(blocks[-1] + 1)[blocks], kind="stable") for _ in range(self.shuffles))
+        found = in_parallel(partial(_shuffled_taus, tau, ranks, labels), orders, batch=10)
+        nulls = [taus for _, taus in zip(progress(range(self.shuffles)), found, strict=True)]
+        self.folds_, self.held_out_ = folds, aggregate(ranks, nearest, self.aggregation)
         self.tau_, self.constant_tau_ = tau(ranks), kendall_tau(ranks, ranks.mean(axis=0, keepdims=True))
         self.null_, self.label_nulls_ = np.transpose(nulls)[0], np.transpose(nulls)[1:]
         self.p_value_ = p_value(self.tau_, self.null_)
@@ -97,6 +97,16 @@ class RankingPermutationTest(RankingEstimator):
             index = NearestNeighbors(n_neighbors=count).fit(X[train])
             nearest[test] = train[index.kneighbors(X[test], return_distance=False)]
         return nearest
+
+
+def _tau(nearest: NDArray[np.intp], aggregation: Aggregation, ranks: Floats) -> float:
+    return kendall_tau(ranks, aggregate(ranks, nearest, aggregation))
+
+
+def _shuffled_taus(
+    tau: Callable[[Floats], float], ranks: Floats, labels: range, order: NDArray[np.intp]
+) -> list[float]:
+    return [tau(ranks[order]), *(tau(reinsert(ranks, label, ranks[order, label])) for label in labels)]
 
 
 def reinsert(ranks: Floats, label: int, places: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Counts the paths that entities take through states, and compares groups of entities."""
 
+from functools import partial
 from itertools import combinations
 from math import comb
 from typing import Any, Self
@@ -12,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.parallel import in_parallel
 
 __all__ = ["StatePaths"]
 
@@ -86,16 +88,17 @@ class StatePaths(BaseEstimator):
         present = present[tested].astype(float)
         overall = present.sum(axis=1) / len(groups)
         variance = np.maximum(overall * (1 - overall), 1e-12)
-
-        def chi_square(members: NDArray[np.float64]) -> Any:
-            return (present @ members / sizes - overall[:, None]) ** 2 @ sizes / variance
-
+        chi_square = partial(_chi_square, present, sizes, overall, variance)
         random = check_random_state(self.random_state)
-        shuffles = (members[random.permutation(len(members))] for _ in range(self.permutations))
-        largest = np.sort([chi_square(each).max(initial=0) for each in shuffles])
-        as_large = len(largest) - np.searchsorted(largest, chi_square(members) - 1e-9)
+        shuffles = (groups[random.permutation(len(groups))] for _ in range(self.permutations))
+        largest = np.sort([each.max(initial=0) for each in in_parallel(chi_square, shuffles, batch=50)])
+        as_large = len(largest) - np.searchsorted(largest, chi_square(groups) - 1e-9)
         self.p_values_ = np.full(len(self.patterns_), np.nan)
         self.p_values_[tested] = (1 + as_large) / (1 + len(largest))
+
+
+def _chi_square(present: sparse.csr_array, sizes: Any, overall: Any, variance: Any, groups: NDArray[np.intp]) -> Any:
+    return (present @ np.eye(len(sizes))[groups] / sizes - overall[:, None]) ** 2 @ sizes / variance
 
 
 def check_size(visits: int, max_length: int, skips: int, permutations: int, groups: int) -> None:

@@ -7,6 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from plotly import graph_objects as go
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
@@ -15,6 +18,7 @@ from tailrace.jobs.documents import read_documents, read_words
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.aspects import Options
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.validation import cross_validate, make_folds
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.text.aspects import AspectTagger, english_sentiments
 
@@ -22,6 +26,9 @@ Tags = NDArray[np.bool_]
 _SIGNS = {"positive": 1, "negative": -1, "neutral": 0}
 _COLOURS = {"positive": "#2e9468", "negative": "#c23b4b", "neutral": "#aab3bf"}
 _MOST_ASPECTS = 50
+_FOLDS, _LEAST_LABELLED = 5, 20
+_METRIC = "mean Jaccard index"
+_COMMONEST, _SUPERVISED = "always the commonest aspect", "linear model trained on the labels"
 
 
 def run(context: Context, options: Options) -> Result:
@@ -42,13 +49,15 @@ def run(context: Context, options: Options) -> Result:
     if truth is None:
         headline = _without_seeds(model, texts, options.seed)
     else:
-        headline = _against_labels(tags, model.match(texts), truth[0])
+        learned = _supervised(context, texts, truth[0], options.seed)
+        headline = _against_labels(tags, model.match(texts), learned, truth[0])
         table["f1"], scores = _label_scores(tags, signs, *truth)
     names = {sign: name for name, sign in _SIGNS.items()}
     rows = [(ids[i], aspects[k], shares[i, k], names[signs[i, k]]) for i, k in np.argwhere(tags)]
     counted = ", ".join(f"{each.aspect} {each.texts:,} ({each.negative:,} negative)" for each in table.itertuples())
     return Result(
-        summary=f"{tags.any(axis=1).sum():,} of {len(texts):,} texts have an aspect: {counted}.",
+        summary=f"{tags.any(axis=1).sum():,} of {len(texts):,} texts have an aspect: {counted}."
+        + (f"\n{headline.advice()}" if truth else ""),
         headline=headline,
         figures=[_plot(table)],
         tables={"aspects": table, "terms": _term_table(model)},
@@ -111,21 +120,40 @@ def _commonest(tags: Tags) -> Tags:
     return np.asarray(np.arange(tags.shape[1]) == tags.sum(axis=0).argmax())
 
 
-def _jaccard(tags: Tags, truth: Tags) -> float:
-    """Average over the texts that have a true aspect."""
+def _jaccards(tags: Tags, truth: Tags) -> list[float]:
+    """Score each text that has a true aspect."""
     known = truth.any(axis=1)
-    return float(np.mean((tags & truth).sum(axis=1)[known] / (tags | truth).sum(axis=1)[known]))
+    return list((tags & truth).sum(axis=1)[known] / (tags | truth).sum(axis=1)[known])
 
 
-def _against_labels(tags: Tags, matched: Tags, truth: Tags) -> Headline:
+def _headline(rivals: dict[str, Tags], truth: Tags, texts: str) -> Headline:
+    by_text = {name: _jaccards(each, truth) for name, each in rivals.items()}
+    scores = {name: float(np.mean(each)) for name, each in by_text.items()}
+    return Headline(_METRIC, scores, f"{truth.any(axis=1).sum():,} {texts}", by_fold=by_text, floor=_COMMONEST)
+
+
+def _against_labels(tags: Tags, matched: Tags, learned: Tags | None, truth: Tags) -> Headline:
     rivals = {
         "WS4ABSA": tags,
         "seed match": matched,
         "seed match, else the commonest aspect": _filled(matched, _commonest(truth)),
-        "always the commonest aspect": _commonest(truth),
+        _COMMONEST: _commonest(truth),
     }
-    scores = {name: _jaccard(each, truth) for name, each in rivals.items()}
-    return Headline("mean Jaccard index", scores, f"{truth.any(axis=1).sum():,} labelled texts")
+    return _headline(rivals | ({} if learned is None else {_SUPERVISED: learned}), truth, "labelled texts")
+
+
+def _supervised(context: Context, texts: list[str], truth: Tags, seed: int) -> Tags | None:
+    """Cross-validate the ordinary model for texts, which learns from the labels and has no seeds."""
+    known = np.flatnonzero(truth.any(axis=1))
+    if len(known) < _LEAST_LABELLED:
+        return None
+    words = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, max_features=100_000)
+    model = make_pipeline(words, RidgeClassifier())
+    labelled, folds = np.array(texts, dtype=object)[known], make_folds(known, _FOLDS, seed)
+    found = cross_validate(context, {_SUPERVISED: model}, labelled, truth[known], folds, "decision_function")
+    margins, tags = found.predictions[_SUPERVISED], np.zeros(truth.shape, bool)
+    tags[known[found.rows]] = (margins > 0) | (margins == margins.max(axis=1, keepdims=True))
+    return tags
 
 
 def _without_seeds(model: AspectTagger, texts: list[str], seed: int) -> Headline:
@@ -133,15 +161,16 @@ def _without_seeds(model: AspectTagger, texts: list[str], seed: int) -> Headline
     shuffled = [texts[row] for row in np.random.default_rng(seed).permutation(len(texts))]
     train, test = shuffled[::2], shuffled[1::2]
     truth = model.match(test)
-    scores = {"WS4ABSA": np.nan, "always the commonest aspect": np.nan}
+    scores = {"WS4ABSA": np.nan, _COMMONEST: np.nan}
+    hidden = "held-out texts with their seeds hidden"
     try:
         half = clone(model).fit(train)
     except Unsuitable:
-        return Headline("mean Jaccard index", scores, "too few texts have seeds to hold any out")
-    if truth.any():
-        rivals = (half.transform(test, hide_seeds=True) >= model.threshold, _commonest(model.match(train)))
-        scores = {name: _jaccard(each, truth) for name, each in zip(scores, rivals, strict=True)}
-    return Headline("mean Jaccard index", scores, f"{truth.any(axis=1).sum():,} held-out texts with their seeds hidden")
+        return Headline(_METRIC, scores, "too few texts have seeds to hold any out")
+    if not truth.any():
+        return Headline(_METRIC, scores, f"0 {hidden}")
+    found = half.transform(test, hide_seeds=True) >= model.threshold
+    return _headline({"WS4ABSA": found, _COMMONEST: _commonest(model.match(train))}, truth, hidden)
 
 
 def _label_scores(

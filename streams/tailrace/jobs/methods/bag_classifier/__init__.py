@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import Pooling, Representation
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Classify bags of rows, such as a machine's day or a customer's orders, when only whole bags have labels.
 
     Each row names its bag. A bag's label may be on any of its rows, and bags with no label are predicted. The limit
@@ -38,4 +38,5 @@ JOB = Job(
     example="readings.csv --bag machine_day --target failed",
     method='Kauschke, Mühlhäuser and Fürnkranz, "Leveraging Reproduction-Error Representations for Multi-Instance'
     ' Classification", 2018',
+    apply=run_of(__name__, "apply"),
 )

@@ -1,6 +1,7 @@
 """Runs `choose-recommender`."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from plotly import graph_objects as go
 from scipy.stats import kendalltau, rankdata
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from tailrace.core.limits import Limits
 from tailrace.jobs import plots
@@ -19,11 +23,14 @@ from tailrace.jobs.files import read_file
 from tailrace.jobs.methods.choose_recommender import Options
 from tailrace.jobs.options import InputOptions
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.rivals import FOREST
+from tailrace.offline.ordinary import OrdinaryRegressor
 from tailrace.offline.selection import MODELS, AlgorithmRanker, hit_rate, metafeatures, trial_rows
 
 Floats = NDArray[np.float64]
 PAST = Path(__file__).with_name("past.csv")
 _LEAST_EVENTS, _MOST_PAST = 500, 2000
+_MOST_FORESTS = 100
 _METRIC = "Kendall's tau with the true ranking"
 
 
@@ -40,7 +47,7 @@ class Past(NamedTuple):
 
 def run(context: Context, options: Options) -> Result:
     if any(name.startswith("rank_") for name in context.data.columns) and not context.data.has(options.user):
-        return _test_method(context, _read_past(context.data), options.neighbours)
+        return _test_method(context, _read_past(context.data), options)
     users, items = _read_interactions(context.data, options)
     # The flags that say how to read the user's files do not apply to ours.
     known = context.read(options.past) if options.past else read_file(str(PAST), InputOptions(), Limits(), context.warn)
@@ -52,12 +59,15 @@ def run(context: Context, options: Options) -> Result:
     trials = _hit_rates(context, users[sample], items[sample], past.algorithms, options.repeats, "Trying")
     row = np.array([[*map(statistics.get, past.statistics), *trials]])
     ranker = AlgorithmRanker(options.neighbours, len(trials)).fit(past.rows, past.ranks)
-    guesses = _guesses(ranker, past.ranks, row)
-    headline = _headline(_held_out_taus(context, past, options.neighbours), past)
-    trusted = headline.winner()
+    guesses = _guesses(ranker, _forest(past, slice(None), options.seed), past.ranks, row)
+    headline = _headline(_held_out_taus(context, past, options), past)
+    trusted = headline.ranked()[0]
     table = pd.DataFrame({"model": past.algorithms, "trial_hit_rate": trials, "cf4cf_rank": guesses["CF4CF-META"]})
     order = np.lexsort((guesses["CF4CF-META"], guesses[trusted]))
-    summary = [f"Expected order, best first: {', '.join(table['model'][order])}."]
+    expected = table["model"][order].tolist()
+    summary = [
+        f"For the best hit rate on this log, try {expected[0]}. Expected order, best first: {', '.join(expected)}."
+    ]
     files = {}
     if options.verify:
         table["hit_rate"] = full = _hit_rates(context, users, items, past.algorithms, options.repeats, "Running")
@@ -126,7 +136,22 @@ def _read_past(data: Data) -> Past:
     )
 
 
-def _guesses(ranker: AlgorithmRanker, past_ranks: Floats, row: Floats) -> dict[str, Floats]:
+def _forest(past: Past, known: Any, seed: int) -> Any:
+    """The ordinary model learns the ranks from the statistics and the order of the trials."""
+    if len(set(past.sources)) > _MOST_FORESTS:
+        return None
+    inputs = FunctionTransformer(partial(_forest_inputs, len(past.algorithms)))
+    model = make_pipeline(
+        inputs, SimpleImputer(strategy="median", keep_empty_features=True), OrdinaryRegressor(random_state=seed)
+    )
+    return model.fit(past.rows[known], past.ranks[known])
+
+
+def _forest_inputs(trials: int, rows: Floats) -> Floats:
+    return np.hstack([rows[:, :-trials], rankdata(-np.nan_to_num(rows[:, -trials:], nan=-np.inf), axis=1)])
+
+
+def _guesses(ranker: AlgorithmRanker, forest: Any, past_ranks: Floats, row: Floats) -> dict[str, Floats]:
     """Give the ranks that the method and each baseline expect for one data set."""
     count = ranker.n_trials
     untried = np.hstack([row[:, :-count], np.full((1, count), np.nan)])
@@ -135,7 +160,7 @@ def _guesses(ranker: AlgorithmRanker, past_ranks: Floats, row: Floats) -> dict[s
         "order of the trials": rankdata(-np.nan_to_num(row[0, -count:], nan=-np.inf)),
         "statistics alone": ranker.predict(untried)[0],
         "average ranking": past_ranks.mean(axis=0),
-    }
+    } | ({} if forest is None else {FOREST: forest.predict(row)[0]})
 
 
 def _tau(guess: Floats, truth: Floats) -> float:
@@ -143,29 +168,36 @@ def _tau(guess: Floats, truth: Floats) -> float:
     return 0.0 if math.isnan(tau) else tau
 
 
-def _held_out_taus(context: Context, past: Past, neighbours: int) -> pd.DataFrame:
-    taus = []
-    for index in context.steps(range(len(past.names)), "Testing"):
-        others = past.sources != past.sources[index]
-        ranker = AlgorithmRanker(neighbours, len(past.algorithms)).fit(past.rows[others], past.ranks[others])
-        guesses = _guesses(ranker, past.ranks[others], past.rows[[index]])
-        taus.append({name: _tau(guess, past.ranks[index]) for name, guess in guesses.items()})
-    return pd.DataFrame(taus)
+def _held_out_taus(context: Context, past: Past, options: Options) -> pd.DataFrame:
+    by_source = context.map(partial(_source_taus, past, options), sorted(set(past.sources)), "Testing")
+    return pd.concat(by_source).sort_index()
+
+
+def _source_taus(past: Past, options: Options, source: str) -> pd.DataFrame:
+    others = past.sources != source
+    ranker = AlgorithmRanker(options.neighbours, len(past.algorithms)).fit(past.rows[others], past.ranks[others])
+    guesses = partial(_guesses, ranker, _forest(past, others, options.seed), past.ranks[others])
+    held = np.flatnonzero(~others)
+    taus = [{name: _tau(guess, past.ranks[at]) for name, guess in guesses(past.rows[[at]]).items()} for at in held]
+    return pd.DataFrame(taus, index=held)
 
 
 def _headline(taus: pd.DataFrame, past: Past) -> Headline:
     measured = (
         f"the mean over {len(taus)} past data sets, leaving out one of {len(set(past.sources))} sources at a time"
     )
-    return Headline(_METRIC, {str(name): float(tau) for name, tau in taus.mean().items()}, measured)
+    scores = {str(name): float(tau) for name, tau in taus.mean().items()}
+    by_source = {name: taus[name].groupby(past.sources).mean().tolist() for name in scores}
+    return Headline(_METRIC, scores, measured, by_fold=by_source, overlap=1 / (len(set(past.sources)) - 1))
 
 
-def _test_method(context: Context, past: Past, neighbours: int) -> Result:
-    taus = _held_out_taus(context, past, neighbours)
+def _test_method(context: Context, past: Past, options: Options) -> Result:
+    taus = _held_out_taus(context, past, options)
     headline = _headline(taus, past)
     boxes = (go.Box(y=taus[name].tolist(), name=name, boxpoints="all", boxmean=True) for name in headline.scores)
     return Result(
-        summary=f"Over {len(taus)} data sets, the best forecast of the ranking is: {headline.winner()}.",
+        summary=f"The ranking of {len(past.algorithms)} algorithms was forecast on each of {len(taus)} data sets."
+        f"\n{headline.advice()}",
         headline=headline,
         figures=[plots.figure("Agreement on each data set", *boxes, y="Kendall's tau", showlegend=False)],
         tables={"data_sets": pd.concat([pd.DataFrame({"data set": past.names}), taus], axis=1)},

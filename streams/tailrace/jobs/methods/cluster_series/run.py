@@ -1,6 +1,7 @@
 """Runs `cluster-series`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from tailrace.jobs.methods.cluster_series import Options
 from tailrace.jobs.methods.cluster_series.interview import Interview, answer_table
 from tailrace.jobs.methods.cluster_series.series import Series, read_series, stretch
 from tailrace.jobs.result import Headline, Result
-from tailrace.jobs.validation import make_folds
+from tailrace.jobs.validation import make_folds, overlap
 from tailrace.offline.cobras.clusterer import label_oracle, make_space
 from tailrace.offline.cobras.refinement import Refinement
 from tailrace.offline.cobras.spaces import Space
@@ -25,6 +26,7 @@ from tailrace.offline.cobras.spaces import Space
 _METHOD = "COBRAS-TS"
 _CLUSTERS_DRAWN, _MEMBERS_DRAWN, _POINTS_DRAWN = 8, 12, 1000
 _MOST_CLASSES = 100
+_CLUSTERS_NAMED = 3
 
 
 def run(context: Context, options: Options) -> Result:
@@ -46,7 +48,12 @@ def run(context: Context, options: Options) -> Result:
         notes = ["The clusters were fitted to these answers: the baselines show what asking added, not accuracy."]
     labels = found.labels() + 1
     clusters = _clusters(series, found, labels)
+    largest = ", ".join(f"{each.series:,} like {each.typical}" for each in clusters[:_CLUSTERS_NAMED].itertuples())
     summary = f"Series: {len(labels):,}. Clusters: {len(clusters):,}. Answers used: {len(found.answers):,}."
+    summary += f"\nThe {'largest ' * (len(clusters) > _CLUSTERS_NAMED)}clusters hold {largest}."
+    if options.labels:
+        agreement = f"The clusters agree with {options.labels} at {headline.scores[_METHOD]:.2f}, where chance gives 0."
+        summary += f" {agreement}\n{headline.advice()}"
     figures = [_cluster_figure(space, found, labels, each, options.seed) for each in clusters.cluster[:_CLUSTERS_DRAWN]]
     if pending:
         a, b = (series.names[position] for position in pending)
@@ -102,13 +109,19 @@ def _baselines(options: Options, space: Space, count: int) -> dict[str, NDArray[
 def _held_out(context: Context, options: Options, space: Space, classes: NDArray[np.intp]) -> Headline:
     labelled = np.flatnonzero(classes >= 0)
     baselines = _baselines(options, space, int(classes.max()) + 1)
-    scores = []
-    for train, test in context.steps(make_folds(labelled, options.folds, options.seed), "Scoring"):
-        askable, held = np.isin(np.arange(len(classes)), labelled[train]), labelled[test]
-        labels = {_METHOD: Refinement(space, label_oracle(classes), options.questions, askable).labels()} | baselines
-        scores.append({name: adjusted_rand_score(classes[held], each[held]) for name, each in labels.items()})
-    means = {name: float(np.mean([fold[name] for fold in scores])) for name in scores[0]}
-    return Headline("adjusted Rand index", means, f"{options.folds} folds, each on series that were not asked about")
+    folds = [(labelled[train], labelled[test]) for train, test in make_folds(labelled, options.folds, options.seed)]
+    found = context.map(partial(_refine, space, classes, options.questions), [train for train, _ in folds], "Scoring")
+    by_fold: dict[str, list[float]] = {name: [] for name in (_METHOD, *baselines)}
+    for (_, held), labels in zip(folds, found, strict=True):
+        for name, each in ({_METHOD: labels} | baselines).items():
+            by_fold[name].append(adjusted_rand_score(classes[held], each[held]))
+    means = {name: float(np.mean(each)) for name, each in by_fold.items()}
+    measured = f"{options.folds} folds, each on series that were not asked about"
+    return Headline("adjusted Rand index", means, measured, by_fold=by_fold, overlap=overlap(folds))
+
+
+def _refine(space: Space, classes: NDArray[np.intp], questions: int, askable: NDArray[np.intp]) -> NDArray[np.intp]:
+    return Refinement(space, label_oracle(classes), questions, np.isin(np.arange(len(classes)), askable)).labels()
 
 
 def _agreement(options: Options, space: Space, found: Refinement) -> Headline:

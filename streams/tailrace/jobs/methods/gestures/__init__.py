@@ -5,11 +5,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import JobOptions
+from tailrace.jobs.options import KeepOptions
 from tailrace.offline.choices import Plane
 
 
-class Options(JobOptions):
+class Options(KeepOptions):
     """Trace single-stroke gestures from pen points or a device's orientation, and with --target classify them.
 
     INPUT has a row for each gesture with a list of its readings, or with --gesture a row for each reading. Gestures
@@ -72,4 +72,5 @@ JOB = Job(
     example="phone.csv --gesture take --coordinates rx,ry,rz --orientation --target shape --person user",
     method='Mitri and Awad, "Sky Writer: Towards an Intelligent Smart-phone Gesture Tracing and Recognition Framework",'
     " 2018",
+    apply=run_of(__name__, "apply"),
 )

@@ -1,6 +1,7 @@
 """Describes and classifies the traces, and reports on them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,20 @@ from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.gestures import Options
 from tailrace.jobs.methods.gestures.reading import list_gestures, read_traces
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.rivals import FOREST
+from tailrace.jobs.scoring import in_batches, prediction_table
 from tailrace.jobs.validation import ACCURACY, Fold, cross_validate, make_folds
+from tailrace.offline.fitted import neighbours_part, votes_part
 from tailrace.offline.gestures.strokes import FRAME, BezierFeatures, StrokeClassifier, resample
+from tailrace.offline.ordinary import OrdinaryClassifier
+from tailrace.offline.saved import Encoding, Feature, Part, SavedModel
 from tailrace.offline.sequences import Floats
 
-__all__ = ["run"]
+__all__ = ["apply", "run"]
 
 _MOST_LABELLED, _MOST_TUNED, _MOST_CLASSES = 10_000, 2_000, 100
-_METHOD = "Bezier curves and SVM"
+_METHOD, _NEAREST = "Bezier curves and SVM", "nearest neighbour"
+_CURVES, _POINTS = "stroke's curves", "stroke's points"
 _SHOWN, _ACROSS, _CELL = 24, 8, 1.4 * FRAME
 _SKETCH = "A trace from orientation is a sketch of the shape, not a measured path: it assumes a stiff wrist."
 
@@ -78,15 +85,21 @@ def _classify(
     strokes = np.fromiter(traces, dtype=object)
     labels = table["label"].to_numpy()[known]
     model = StrokeClassifier(options.pieces, options.cost, options.tune)
-    spaced = FunctionTransformer(lambda each: [resample(stroke, 3 * options.pieces + 1).ravel() for stroke in each])
-    models = {_METHOD: model, "nearest neighbour": make_pipeline(spaced, KNeighborsClassifier(1))}
+    spaced = FunctionTransformer(partial(_spaced, options.pieces))
+    models = {
+        _METHOD: model,
+        _NEAREST: make_pipeline(spaced, KNeighborsClassifier(1)),
+        FOREST: make_pipeline(spaced, OrdinaryClassifier(random_state=options.seed)),
+    }
     found = cross_validate(context, models, strokes[known], labels, folds)
     predictions = np.empty(len(table), object)
     predictions[np.flatnonzero(known)[found.rows]] = found.predictions[_METHOD]
     headline = replace(found.headline(ACCURACY), measured=measured)
-    summary = f"{headline.scores[_METHOD]:.1%} of {known.sum():,} held-out gestures are classified rightly."
+    model.fit(strokes[known], labels)
+    right = headline.scores[_METHOD]
+    summary = f"{options.target} is recognised rightly in {right:.1%} of {known.sum():,} held-out gestures."
     if not known.all():
-        predictions[~known] = model.fit(strokes[known], labels).predict(strokes[~known])
+        predictions[~known] = model.predict(strokes[~known])
         summary += f" {np.sum(~known):,} with no label have a prediction in gestures.csv."
     names, firsts = np.unique(labels, return_index=True)
     confusion = confusion_matrix(labels, predictions[known], labels=names)
@@ -97,8 +110,47 @@ def _classify(
     notes = (
         [] if options.person else ["Without --person, the figure says little about people who are new to the model."]
     )
-    result = Result(summary, headline, figures, {"classes": _class_table(names, confusion)}, notes=notes)
+    classes = _class_table(names, confusion)
+    if (worst := classes.iloc[0])["recall"] < 1:
+        summary += (
+            f" The hardest is {worst['class']} ({worst['recall']:.0%}), taken for {worst['most_often_taken_for']}."
+        )
+    result = Result(
+        f"{summary}\n{headline.advice()}",
+        headline,
+        figures,
+        {"classes": classes},
+        notes=notes,
+        model=_saved(votes_part(model.svm_, model.svm_.gamma), labels, _CURVES, options),
+        rivals={name: partial(_train, name, strokes[known], labels, options) for name in (_NEAREST, FOREST)},
+    )
     return result, table.assign(prediction=predictions)
+
+
+def apply(context: Context, options: Options, model: SavedModel) -> pd.DataFrame:
+    """There are no probabilities, since the support vector machine gives only votes."""
+    table, rows = list_gestures(context.data, options.model_copy(update={"target": None, "person": None}))
+    traces = read_traces(context, options, rows)
+    features = (
+        BezierFeatures(options.pieces).transform(traces) if model.kind == _CURVES else _spaced(options.pieces, traces)
+    )
+    return table.join(prediction_table(model, in_batches(model.function, features))["prediction"])
+
+
+def _spaced(pieces: int, strokes: Any) -> Floats:
+    return np.array([resample(stroke, 3 * pieces + 1).ravel() for stroke in strokes])
+
+
+def _train(name: str, strokes: Any, labels: NDArray[Any], options: Options) -> SavedModel:
+    points = _spaced(options.pieces, strokes)
+    forest = OrdinaryClassifier(random_state=options.seed)
+    part = neighbours_part(points, labels, 1) if name == _NEAREST else forest.fit(points, labels).as_part()
+    return _saved(part, labels, _POINTS, options)
+
+
+def _saved(part: Part, labels: NDArray[Any], kind: str, options: Options) -> SavedModel:
+    encoding = Encoding([Feature(name) for name in BezierFeatures(options.pieces).get_feature_names_out()])
+    return SavedModel(encoding, part, np.unique(labels).tolist(), kind)
 
 
 def _class_table(names: NDArray[Any], confusion: NDArray[np.int64]) -> pd.DataFrame:
@@ -122,7 +174,9 @@ def _describe(table: pd.DataFrame, traces: list[Floats], curves: Floats, options
     scores = {name: float(np.linalg.norm(each - exact, axis=2).mean()) for name, each in fits.items()}
     measured = f"with {corners.shape[1]} points each, in a frame {FRAME} wide"
     return Result(
-        f"{len(traces):,} gestures are traced, and each is described by {corners[0].size} numbers.",
+        f"{len(traces):,} gestures are traced, and each is described by {corners[0].size} numbers in gestures.csv."
+        f" The curves lie {scores['Bezier curves'] / FRAME:.1%} of a gesture's size from its trace, on average."
+        " To recognise gestures, name their classes with --target.",
         Headline("mean distance from the trace", scores, measured, higher_is_better=False),
         [_plot_traces("The first gestures", table["gesture"], traces)],
     )

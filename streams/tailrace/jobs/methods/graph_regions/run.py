@@ -1,5 +1,7 @@
 """Runs `graph-regions`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,7 +15,9 @@ from tailrace.jobs.methods.graph_regions import Options
 from tailrace.jobs.result import Headline, Result
 from tailrace.offline.graphs.regions import ExceptionalRegions, Region
 from tailrace.offline.graphs.trials import summarise_trials
+from tailrace.offline.parallel import in_parallel
 
+_LEVEL = 0.05
 _REGIONS_DRAWN, _MOST_DRAWN = 7, 20_000
 
 
@@ -28,8 +32,11 @@ def run(context: Context, options: Options) -> Result:
     with context.terminal.progress("Searching", None):
         regions = model.fit(counts.to_numpy(), edges=edges).regions_
     random = np.random.default_rng(options.seed)
-    rounds = context.steps(range(options.shuffles), "Shuffling")
-    chance = np.array([model.best_score(random.permutation(counts.to_numpy()), edges) for _ in rounds])
+    shuffles = (random.permutation(counts.to_numpy()) for _ in range(options.shuffles))
+    found = in_parallel(partial(model.best_score, edges=edges), shuffles)
+    chance = np.array(
+        [best for _, best in zip(context.steps(range(options.shuffles), "Shuffling"), found, strict=True)]
+    )
     table = _region_table(regions, counts, chance)
     figures = [_plot_signatures(regions, counts)]
     if position and len(counts) + len(edges) > _MOST_DRAWN:
@@ -38,11 +45,18 @@ def run(context: Context, options: Options) -> Result:
         places = pd.DataFrame(data.matrix(position), data.ids(options.id), position).groupby(level=0).first()
         figures.insert(0, _plot_graph(regions, places.loc[counts.index], edges))
     lines = [
-        f"  {each.region}. size {each.vertices:,}, score {each.score:.3g}: high in {each.high or 'nothing'!s};"
-        f" low in {each.low or 'nothing'!s}"
-        for each in table[:5].itertuples()
+        f"  {each.region}. {each.vertices:,} vertices, such as {counts.index[region.vertices[0]]}: high in"
+        f" {each.high or 'nothing'!s}; low in {each.low or 'nothing'!s} (p = {each.p:.2g})"
+        for each, region in zip(table[:5].itertuples(), regions, strict=False)
     ]
-    opening = f"Closed patterns: {len(model.patterns_):,}. The best that overlap little:"
+    if clear := int((table["p"] <= _LEVEL).sum()):
+        opening = (
+            f"Regions that stand out from chance: {clear:,}, in a graph of {len(counts):,} vertices. The best are:"
+        )
+    else:
+        opening = (
+            f"No region of the {len(counts):,} vertices stands out from {options.shuffles:,} shuffles. The best are:"
+        )
     scores = {"the graph": regions[0].score if regions else 0.0, "rows shuffled over vertices": chance.mean()}
     members = [(number, name) for number, each in enumerate(regions, 1) for name in counts.index[each.vertices]]
     return Result(

@@ -5,11 +5,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import Combiner, Learner
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Predict a number by stacking regressors that each see one group of columns, and say how far to trust each group.
 
     Name the groups with --separator or --group. Each fold needs more rows than there are groups times learners, and

@@ -18,14 +18,15 @@ from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.grouped_stack import Options
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.rivals import ordinary_regressor
 from tailrace.jobs.tabular import feature_table
 from tailrace.offline.choices import Learner
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.grouped_stack import Floats, GroupedStack
-from tailrace.offline.regressors import MOST_SVR_ROWS, make_regressor
-from tailrace.offline.saved import SavedModel
+from tailrace.offline.regressors import MOST_SVR_ROWS, make_regressor, regressor_part
+from tailrace.offline.saved import Chain, Linear, SavedModel, Sum
 
-_GROUPED, _UNGROUPED = "grouped stack", "ungrouped stack"
+_GROUPED, _UNGROUPED, _AVERAGE = "grouped stack", "ungrouped stack", "their average"
 _DEFAULT_LEARNERS: list[Learner] = ["ridge", "svr"]
 
 
@@ -54,23 +55,42 @@ def run(context: Context, options: Options) -> Result:
     train, test = next(GroupShuffleSplit(1, test_size=options.holdout, random_state=options.seed).split(y, y, related))
     encoder, grouped = fit(_GROUPED, train)
     seen, asked = encoder.transform(features.iloc[train]), encoder.transform(features.iloc[test])
-    predicted = _predictions(grouped, fit(_UNGROUPED, train)[1], learners, seen, y[train], asked)
-    scores = {name: float(r2_score(y[test], values)) for name, values in predicted.items()}
+    alone = {f"{learner} alone": make_regressor(learner, options.seed) for learner in learners}
+    plain = alone | {name: each[-1] for name, each in ordinary_regressor(y, options.seed).items()}
+    found = context.map(partial(_predict, seen, y[train], asked), list(plain.values()), "Fitting the baselines")
+    predicted = {_GROUPED: grouped.predict(asked), _UNGROUPED: fit(_UNGROUPED, train)[1].predict(asked)}
+    predicted |= dict(zip(alone, found, strict=False))
+    if len(alone) > 1:
+        predicted[_AVERAGE] = np.mean(found[:-1], axis=0)
+    predicted[list(plain)[-1]] = found[-1]
+    headline = _headline(y[test], predicted, related[test])
+    scores = headline.scores
     errors = [root_mean_squared_error(y[test], values) for values in predicted.values()]
-    chosen = max((_GROUPED, _UNGROUPED), key=scores.__getitem__)
-    encoder, final = fit(chosen, np.arange(len(y)))
 
+    def train_on_all(name: str) -> SavedModel:
+        if name in (_GROUPED, _UNGROUPED):
+            encoder, stack = fit(name, np.arange(len(y)))
+            return SavedModel(encoder.encoding_, stack.as_part())
+        encoder = TableEncoder("standard").fit(features)
+        members = alone.values() if name == _AVERAGE else [plain[name]]
+        parts = [regressor_part(clone(each).fit(encoder.transform(features), y)) for each in members]
+        return SavedModel(encoder.encoding_, Chain([Sum(parts), Linear(np.array([[1 / len(parts)]]), np.zeros(1))]))
+
+    chosen = max((_GROUPED, _UNGROUPED) if options.keep == "own" else scores, key=scores.__getitem__)
     trust = _group_table(grouped, learners, asked)
     return Result(
-        summary=f"The {chosen} is the better of the two on held-out rows. It is trained again on all rows, and saved."
-        f"\nOf {len(trust)} groups, these move the grouped stack most: {', '.join(trust['group'][:3])}.",
-        headline=Headline("R²", scores, f"on {len(test):,} held-out rows"),
+        summary=f"The grouped stack explains {max(0, scores[_GROUPED]):.0%} of the variance of"
+        f" {data.resolve(options.target)} in held-out rows. Of {len(trust)} groups, these move it most:"
+        f" {', '.join(trust['group'][:3])}.\n{headline.advice()}",
+        headline=headline,
         figures=[_weight_figure(grouped, learners)],
         tables={"methods": pd.DataFrame({"method": list(scores), "R²": list(scores.values()), "RMSE": errors})}
         | {"groups": trust},
         details={"saved": chosen},
         notes=["The grouped stack cannot learn an effect that needs columns of two groups at once."],
-        model=SavedModel(encoder.encoding_, final.as_part()),
+        model=train_on_all(chosen),
+        rivals={name: partial(train_on_all, name) for name in scores},
+        model_of=chosen,
     )
 
 
@@ -88,15 +108,17 @@ def _groups(data: Data, options: Options, columns: list[str]) -> dict[str, str]:
     return group_of
 
 
-def _predictions(
-    grouped: GroupedStack, ungrouped: GroupedStack, learners: Sequence[str], seen: Floats, y: Floats, asked: Floats
-) -> dict[str, Any]:
-    alone = {
-        f"{name} alone": clone(estimator).fit(seen, y).predict(asked)
-        for name, estimator in zip(learners, ungrouped.estimators or (), strict=True)
-    }
-    average = {"their average": np.mean(list(alone.values()), axis=0)} if len(alone) > 1 else {}
-    return {_GROUPED: grouped.predict(asked), _UNGROUPED: ungrouped.predict(asked), **alone, **average}
+def _predict(seen: Floats, y: Floats, asked: Floats, estimator: Any) -> Any:
+    return clone(estimator).fit(seen, y).predict(asked)
+
+
+def _headline(y: Floats, predicted: dict[str, Floats], related: NDArray[Any]) -> Headline:
+    """Related rows err together, so each set of them counts once towards the noise of a gap."""
+    sets = np.unique(related, return_inverse=True)[1]
+    spread = (y.var() or 1) * len(y) / (sets.max() + 1)
+    by_set = {name: (1 - np.bincount(sets, (y - each) ** 2) / spread).tolist() for name, each in predicted.items()}
+    scores = {name: float(r2_score(y, each)) for name, each in predicted.items()}
+    return Headline("R²", scores, f"on {len(y):,} held-out rows", by_fold=by_set)
 
 
 def _group_table(stack: GroupedStack, learners: Sequence[str], asked: Floats) -> pd.DataFrame:

@@ -37,7 +37,12 @@ def run(context: Context, options: Options) -> Result:
     by_subject = scored.groupby("subject", sort=False)
     subjects = by_subject.agg(recordings=("macd", "size"), keystrokes=("keystrokes", "sum"))
     subjects = subjects.join(by_subject[list(STATISTICS)].mean())
-    lines = [f"The median score of {len(subjects):,} subjects is {subjects['macd'].median():.4g}, in the holds' unit."]
+    macd = subjects["macd"]
+    lines = [
+        f"From one long key hold to the next, the length changes by {macd.median():.4g} for the median of"
+        f" {len(subjects):,} subjects, in the holds' unit."
+        f" That score runs from {macd.min():.4g} to {macd.max():.4g}."
+    ]
     tables, figures = {}, []
     if options.target is None:
         headline = _agreement(context, series, options)

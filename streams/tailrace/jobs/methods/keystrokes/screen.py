@@ -1,6 +1,7 @@
 """Measures how well a score tells two groups of subjects apart."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from plotly import graph_objects as go
 from scipy.stats import norm, rankdata
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 from sklearn.model_selection import LeaveOneGroupOut
@@ -19,15 +21,19 @@ from tailrace.jobs.context import Context
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.keystrokes import Options
 from tailrace.jobs.result import Headline
+from tailrace.jobs.rivals import FOREST
 from tailrace.jobs.sequences import group_rows, one_each
 from tailrace.jobs.validation import Fold, make_folds
 from tailrace.offline.keystrokes import Statistic
+from tailrace.offline.ordinary import OrdinaryClassifier
 from tailrace.offline.sequences import Floats
 
 __all__ = ["STATISTICS", "Screen", "compare_aucs", "screen"]
 
 STATISTICS: dict[Statistic, str] = {"macd": "MACD", "std": "standard deviation", "mean": "mean hold"}
 _MOST_COHORTS = 100
+_Model = tuple[Any, list[str]]
+"""An estimator, and the statistics that it learns from."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +52,29 @@ def screen(context: Context, options: Options, target: str, recordings: pd.DataF
     positive = _positive(known["group"], target, options.positive)
     truth = known["group"] == positive
     folds, measured = _folds(known, truth.to_numpy(), options)
-    scores = {
-        name: pd.concat([_predict(recordings, statistic, truth.iloc[fit], truth.index[test]) for fit, test in folds])
-        for statistic, name in context.steps(STATISTICS.items(), "Cross-validating")
-    }
+    # Unscaled, the default penalty would flatten a model of holds in seconds.
+    logistic = make_pipeline(StandardScaler(), LogisticRegression())
+    models: dict[str, _Model] = {name: (logistic, [statistic]) for statistic, name in STATISTICS.items()}
+    models[FOREST] = OrdinaryClassifier(random_state=options.seed), list(STATISTICS)
+    tasks = [(model, truth.iloc[fit], truth.index[test]) for fit, test in folds for model in models.values()]
+    found = context.map(partial(_predict, recordings), tasks, "Cross-validating")
+    scores = {name: pd.concat(found[at :: len(models)]) for at, name in enumerate(models)}
     held_out = pd.DataFrame(scores).loc[known.index].join(rivals.add_prefix("column "))
     for name in held_out.columns[held_out.isna().any()]:
         raise JobError(f"the {name} has no value for the subject {held_out[name].isna().idxmax()!r}")
     model_score = scores["MACD"]
     if len(known) < len(facts):
         context.warn(f"{len(facts) - len(known):,} subjects have no {target!r}; they are scored, but not evaluated")
-        model_score = pd.concat([model_score, _predict(recordings, "macd", truth, facts.index.difference(known.index))])
+        others = _predict(recordings, (models["MACD"], truth, facts.index.difference(known.index)))
+        model_score = pd.concat([model_score, others])
     table = compare_aucs(held_out, truth.to_numpy())
-    own = table.iloc[0]
+    own, aucs = table.iloc[0], dict(zip(table["score"], table["auc"], strict=True))
+    by_subject = dict(zip(aucs, _influences(held_out, truth.to_numpy()).T.tolist(), strict=True))
+    headline = Headline("AUC", aucs, f"{len(known):,} subjects, {measured}", by_fold=by_subject)
     return Screen(
         f"It tells subjects whose {target} is {positive} from the rest with an AUC of {own['auc']:.3f}"
-        f" (95% interval {own['auc_low']:.2f} to {own['auc_high']:.2f}).",
-        Headline("AUC", dict(zip(table["score"], table["auc"], strict=True)), f"{len(known):,} subjects, {measured}"),
+        f" (95% interval {own['auc_low']:.2f} to {own['auc_high']:.2f}).\n{headline.advice()}",
+        headline,
         table,
         _plot_curves(held_out, truth.to_numpy()),
         facts[["group"]].assign(model_score=model_score),
@@ -71,10 +83,7 @@ def screen(context: Context, options: Options, target: str, recordings: pd.DataF
 
 def compare_aucs(scores: pd.DataFrame, truth: NDArray[np.bool_]) -> pd.DataFrame:
     """Give each column's AUC, its 95% interval, and the p-value of its gap to the first, by DeLong's method."""
-    values = scores.to_numpy(float)
-    ranks = rankdata(values, axis=0)
-    # For each subject, the share of the other group that scores lower.
-    shares = [(ranks[side] - rankdata(values[side], axis=0)) / np.sum(~side) for side in (truth, ~truth)]
+    shares = _placements(scores, truth)
 
     def error(parts: list[Floats]) -> Any:
         return np.sqrt(sum(each.var(axis=0, ddof=1) / len(each) for each in parts))
@@ -84,6 +93,19 @@ def compare_aucs(scores: pd.DataFrame, truth: NDArray[np.bool_]) -> pd.DataFrame
     z = np.abs(auc - auc[0]) / np.where(gap_error > 0, gap_error, np.nan)
     interval = {"auc_low": (auc - margin).clip(0), "auc_high": (auc + margin).clip(max=1)}
     return pd.DataFrame({"score": scores.columns, "auc": auc, **interval, "p_against_macd": 2 * norm.sf(z)})
+
+
+def _placements(scores: pd.DataFrame, truth: NDArray[np.bool_]) -> list[Floats]:
+    """For each subject of each group, give the share of the other group that scores lower."""
+    values = scores.to_numpy(float)
+    ranks = rankdata(values, axis=0)
+    return [(ranks[side] - rankdata(values[side], axis=0)) / np.sum(~side) for side in (truth, ~truth)]
+
+
+def _influences(scores: pd.DataFrame, truth: NDArray[np.bool_]) -> Floats:
+    """Give each subject a part in each AUC, such that the standard error of their mean is about DeLong's."""
+    positives, negatives = _placements(scores, truth)
+    return np.vstack([(each - each.mean(axis=0)) * len(truth) / len(each) for each in (positives, -negatives)])
 
 
 def _read_subjects(
@@ -122,14 +144,12 @@ def _folds(known: pd.DataFrame, truth: NDArray[np.bool_], options: Options) -> t
     return list(LeaveOneGroupOut().split(truth, groups=cohorts)), "each cohort predicted from the others"
 
 
-def _predict(
-    recordings: pd.DataFrame, statistic: str, truth: "pd.Series[bool]", wanted: "pd.Index[str]"
-) -> "pd.Series[float]":
+def _predict(recordings: pd.DataFrame, task: tuple[_Model, "pd.Series[bool]", "pd.Index[str]"]) -> "pd.Series[float]":
     """Learn from single recordings of the subjects in `truth`, and average over those of each wanted subject."""
+    (estimator, columns), truth, wanted = task
     train, test = (recordings[recordings["subject"].isin(names)] for names in (truth.index, wanted))
-    # Unscaled, the default penalty would flatten a model of holds in seconds.
-    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(train[[statistic]], train["subject"].map(truth))
-    chances: pd.Series[float] = pd.Series(model.predict_proba(test[[statistic]])[:, 1], test["subject"])
+    model = clone(estimator).fit(train[columns], train["subject"].map(truth))
+    chances: pd.Series[float] = pd.Series(model.predict_proba(test[columns])[:, 1], test["subject"])
     return chances.groupby(level=0).mean()
 
 

@@ -5,11 +5,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import MOST_DEGREE, Relevance
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Find a few patterns of rises and falls that tell samples of a signal apart, whatever their scale and offset.
 
     A row is one reading of every channel (--features). Rows form samples by --sample, by --window, or by both. A
@@ -59,4 +59,5 @@ JOB = Job(
     example="sensors.csv --time time --window 60 --target fault",
     method='Shekar and others, "Selection of Relevant and Non-Redundant Multivariate Ordinal Patterns for Time Series'
     ' Classification", 2018',
+    apply=run_of(__name__, "apply"),
 )

@@ -1,63 +1,58 @@
 """Runs `ordinal-patterns`."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from plotly import graph_objects as go
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
-from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.ordinal_patterns import Options
+from tailrace.jobs.methods.ordinal_patterns.samples import Samples, read_samples, sample_folds, windows
 from tailrace.jobs.result import Headline, Result
-from tailrace.jobs.sequences import Rows, group_rows, numeric_features
-from tailrace.jobs.validation import Fold, make_folds
+from tailrace.jobs.rivals import FOREST
+from tailrace.jobs.scoring import require_features, score_samples
+from tailrace.jobs.sequences import Rows
+from tailrace.jobs.validation import Fold, overlap
+from tailrace.offline.fitted import neighbours_part, scaler_part
 from tailrace.offline.ordinal_patterns import OrdinalPatterns
+from tailrace.offline.ordinary import OrdinaryClassifier
+from tailrace.offline.saved import Chain, Encoding, Feature, Sample, SavedModel
+from tailrace.offline.saved.samples import STATISTICS, Pool
 from tailrace.offline.sequences import Floats
 
 MOST_WORK = 1_000_000_000
-MOST_SAMPLES = 50_000
-MOST_CLASSES = 100
 _METHOD = "selected patterns"
 _NEIGHBOURS = 5
 _SYMBOLS_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class _Samples:
-    channels: list[str]
-    values: list[Floats]
-    table: pd.DataFrame
-    """A row for each: `sample`, `first_row`, `split` and `label`."""
-
-    def take(self, positions: Rows) -> tuple[list[Floats], NDArray[Any]]:
-        return [self.values[each] for each in positions], self.table["label"].to_numpy()[positions]
-
-
 def run(context: Context, options: Options) -> Result:
     at_most(len(context.data) * options.draws, MOST_WORK, "rows times draws", "use fewer --draws, or part of the rows")
-    samples = _read(context.data, options)
-    folds, measured = _folds(samples.table, options)
+    samples = read_samples(context.data, options)
+    folds, measured = sample_folds(samples.table, options)
     models = _models(options, neighbours=min(_NEIGHBOURS, *(len(train) for train, _ in folds)))
-    accuracy = _evaluate(context, models, samples, folds, options.seed)
+    headline, accuracy = _evaluate(context, models, samples, folds, options.seed)
     learned = np.unique(np.concatenate([train for train, _ in folds]))
     final = clone(models[_METHOD]).fit(*samples.take(learned))
     features = pd.DataFrame(final[0].transform(samples.values), columns=final[0].get_feature_names_out())
     patterns = _pattern_table(final[0], samples.channels)
     described = samples.table.dropna(axis=1, how="all").assign(prediction=final[1].predict(features.to_numpy()))
     return Result(
-        summary=f"{len(patterns)} patterns classify {accuracy['accuracy'].iloc[0]:.1%} of held-out samples rightly."
-        f"\nThe most relevant: {patterns['description'].iloc[0]}.",
-        headline=Headline("accuracy", dict(zip(accuracy["method"], accuracy["accuracy"], strict=True)), measured),
+        summary=f"{len(patterns)} patterns predict {context.data.resolve(options.target)} rightly for"
+        f" {headline.scores[_METHOD]:.1%} of held-out samples.\nThe most relevant: {patterns['description'].iloc[0]}."
+        f"\n{headline.advice()}{_if_rescaled(headline, accuracy)}",
+        headline=replace(headline, measured=measured),
         figures=_figures(features.iloc[learned], samples.table["label"].iloc[learned]),
         tables={"patterns": patterns, "accuracy": accuracy},
         details={
@@ -70,81 +65,98 @@ def run(context: Context, options: Options) -> Result:
             "Patterns ignore level and amplitude. 'rescaled' is the accuracy once each channel of each held-out sample"
             " has a random gain (0.5 to 2) and offset (about one standard deviation).",
         ],
+        model=_train(final, samples, learned, fitted=True),
+        rivals={name: partial(_train, model, samples, learned) for name, model in models.items()},
     )
 
 
-def _read(data: Data, options: Options) -> _Samples:
-    channels = numeric_features(data, options, [options.target, options.sample, options.time, options.split])
-    values, labels = data.matrix(list(channels.columns)), data.column(options.target, "id", missing=True)
-    arrays, described = [], []
-    for key, rows in group_rows(data, [options.sample, options.split], options.time).items():
-        length = options.window or len(rows)
-        if length < options.degree:
-            raise data.error(rows[0], f"its sample has {length} rows, fewer than --degree, {options.degree}")
-        for window in rows[: len(rows) // length * length].reshape(-1, length):
-            votes = Counter(labels[row] for row in window if labels[row] is not None)
-            label = max(votes, key=votes.__getitem__, default=None)
-            arrays.append(values[window].T)
-            described.append((key[0] if options.sample else None, window[0] + 1, options.split and key[-1], label))
-    at_most(len(arrays), MOST_SAMPLES, "samples", "use a longer --window, or part of the rows")
-    if len(arrays) < 2:
-        raise JobError(f"{data.name} has too few rows: they form {len(arrays)} samples, and this job needs at least 2")
-    table = pd.DataFrame(described, columns=["sample", "first_row", "split", "label"], dtype=object)
-    if not 2 <= (classes := table["label"].nunique()) <= MOST_CLASSES:
-        raise JobError(f"expected 2 to {MOST_CLASSES} classes among the {len(table):,} samples, found {classes:,}")
-    return _Samples(list(channels.columns), arrays, table)
+def apply(context: Context, options: Options, model: SavedModel) -> pd.DataFrame:
+    data = context.data
+    require_features(data, model.encoding)
+    values = data.matrix([feature.name for feature in model.encoding.features])
+    found = list(windows(data, options.model_copy(update={"split": None})))
+    if not found:
+        raise JobError(f"{data.name} has too few rows for a window of {options.window}")
+    if unused := len(data) - sum(len(rows) for _, rows in found):
+        context.warn(f"{unused:,} rows are left over after the last whole window, and are not scored")
+    columns: dict[str, list[Any]] = {options.sample: [key[0] for key, _ in found]} if options.sample else {}
+    if options.time:
+        times = data.texts(options.time)
+        columns[options.time] = [times[rows[0]] for _, rows in found]
+    names = pd.DataFrame(columns | {"first_row": [rows[0] + 1 for _, rows in found]}, dtype=object)
+    return pd.concat([names, score_samples(model, [values[rows] for _, rows in found])], axis=1)
 
 
-def _folds(table: pd.DataFrame, options: Options) -> tuple[list[Fold], str]:
-    known = np.flatnonzero(table["label"].notna())
-    if options.split:
-        train, test = (known[table["split"].to_numpy()[known] == part] for part in (options.train, options.test))
-        if not (len(train) and len(test)):
-            absent = options.test if len(train) else options.train
-            raise JobError(f"no labelled sample has {absent!r} in {options.split!r}; set --train and --test")
-        return [(train, test)], f"{len(test):,} samples of {options.test}, after learning from {options.train}"
-    labels, recordings = table["label"].to_numpy()[known], table["sample"].to_numpy()[known]
-    if options.window is None:
-        if (rarest := Counter(labels).most_common()[-1])[1] < options.folds:
-            raise JobError(f"the class {rarest[0]!r} has {rarest[1]} samples, too few for {options.folds} folds")
-        folds, over = make_folds(labels, options.folds, options.seed, stratify=True), "samples"
-    # Neighbouring windows are alike, so they are held out together.
-    elif len(set(recordings)) >= options.folds:
-        folds, over = make_folds(labels, options.folds, options.seed, groups=recordings), "whole recordings"
-    else:
-        blocks = np.arange(len(known)) * options.folds // len(known)
-        folds, over = make_folds(labels, options.folds, options.seed, groups=blocks), "runs of windows"
-    return [(known[train], known[test]) for train, test in folds], f"{options.folds}-fold cross-validation over {over}"
+class _Statistics(TransformerMixin, BaseEstimator):
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: list[Floats]) -> Floats:
+        return np.vstack([self.as_part()(each.T) for each in X])
+
+    def as_part(self) -> Pool:
+        return Pool(self.names)
 
 
-def _models(options: Options, neighbours: int) -> dict[str, Any]:
+def _models(options: Options, neighbours: int) -> dict[str, Pipeline]:
     shared = options.model_dump(include={"degree", "max_channels", "mass", "relevance"})
     selected = OrdinalPatterns(options.patterns, options.draws, random_state=options.seed, **shared)
     steps = {
         _METHOD: [selected],
         "random patterns": [clone(selected).set_params(n_draws=options.patterns)],
-        "mean and deviation": [FunctionTransformer(_levels), StandardScaler()],
+        "mean and deviation": [_Statistics(["mean", "deviation"]), StandardScaler()],
     }
-    return {name: make_pipeline(*each, KNeighborsClassifier(neighbours)) for name, each in steps.items()}
+    forest = make_pipeline(_Statistics(list(STATISTICS)), OrdinaryClassifier(random_state=options.seed))
+    models = {name: make_pipeline(*each, KNeighborsClassifier(neighbours)) for name, each in steps.items()}
+    return models | {FOREST: forest}
 
 
-def _levels(samples: list[Floats]) -> Floats:
-    return np.array([np.concatenate([each.mean(axis=1), each.std(axis=1)]) for each in samples])
+def _train(model: Pipeline, samples: Samples, learned: Rows, fitted: bool = False) -> SavedModel:
+    values, labels = samples.take(learned)
+    model = model if fitted else clone(model).fit(values, labels)
+    describe, *scalers, last = model
+    if isinstance(last, OrdinaryClassifier):
+        decide = last.as_part()
+    else:
+        rows = model[:-1].transform(values)
+        decide = Chain([*map(scaler_part, scalers), neighbours_part(rows, labels, last.n_neighbors)])
+    encoding = Encoding([Feature(name) for name in samples.channels])
+    return SavedModel(encoding, Sample(describe.as_part(), decide), last.classes_.tolist(), kind="sample")
 
 
 def _evaluate(
-    context: Context, models: dict[str, Any], samples: _Samples, folds: list[Fold], seed: int
-) -> pd.DataFrame:
+    context: Context, models: dict[str, Pipeline], samples: Samples, folds: list[Fold], seed: int
+) -> tuple[Headline, pd.DataFrame]:
     random, spread = np.random.default_rng(seed), np.hstack(samples.values).std(axis=1, keepdims=True)
-    hits = np.zeros((len(models), 2))
-    for train, test in context.steps(folds, "Selecting patterns"):
+    tasks = []
+    for train, test in folds:
         held, truth = samples.take(test)
         rescaled = [each * 2 ** random.uniform(-1, 1, spread.shape) + random.normal(0, spread) for each in held]
-        for row, model in enumerate(models.values()):
-            fitted = clone(model).fit(*samples.take(train))
-            hits[row] += [np.sum(fitted.predict(each) == truth) for each in (held, rescaled)]
-    hits /= sum(len(test) for _, test in folds)
-    return pd.DataFrame({"method": list(models), "accuracy": hits[:, 0], "rescaled": hits[:, 1]})
+        tasks.append((samples.take(train), (held, rescaled), truth))
+    hits = context.map(partial(_hits, list(models.values())), tasks, "Selecting patterns")
+    as_read, after_rescaling = np.concatenate(hits, axis=2).mean(axis=2).T
+    # With one split, the noise of a gap shows between the samples.
+    units = hits[0][:, 0] if len(folds) == 1 else np.transpose([each[:, 0].mean(axis=1) for each in hits])
+    scores, by_fold = (dict(zip(models, each.tolist(), strict=True)) for each in (as_read, units))
+    headline = Headline("accuracy", scores, "", by_fold=by_fold, overlap=overlap(folds) if len(folds) > 1 else 0)
+    return headline, pd.DataFrame({"method": list(models), "accuracy": as_read, "rescaled": after_rescaling})
+
+
+def _hits(models: list[Pipeline], task: tuple[Any, Any, NDArray[Any]]) -> NDArray[np.bool_]:
+    """Say for each model, form of the held-out samples and sample whether it is classified rightly."""
+    known, forms, truth = task
+    fitted = (clone(model).fit(*known) for model in models)
+    return np.array([[each.predict(form) == truth for form in forms] for each in fitted])
+
+
+def _if_rescaled(headline: Headline, accuracy: pd.DataFrame) -> str:
+    best, rescaled = headline.ranked()[0], dict(zip(accuracy["method"], accuracy["rescaled"], strict=True))
+    if rescaled[best] >= rescaled[_METHOD]:
+        return ""
+    return f" If a sensor's gain and offset change, {best} falls to {rescaled[best]:.1%}, below the patterns."
 
 
 def _pattern_table(model: OrdinalPatterns, channels: list[str]) -> pd.DataFrame:

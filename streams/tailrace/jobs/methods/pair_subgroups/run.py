@@ -23,11 +23,12 @@ def run(context: Context, options: Options) -> Result:
         table = model.fit(edges, attributes=attributes).subgroups_
     clear = table[table["p_corrected"] <= _LEVEL]
     lines = [
-        f"  {each.rule}: {each.mean_weight:.4g} for {each.pairs:,} pairs, z = {each.z:.1f}"
+        f"  {each.rule}: {each.mean_weight:.4g} for each of {each.pairs:,} pairs (p = {each.p_corrected:.2g})"
         for each in clear[:5].itertuples()
     ]
-    opening = f"The mean weight of a pair is {model.mean_weight_:.4g}. "
-    found = "These stand out:" if lines else "No rule stands out from shuffled attributes."
+    weight = options.weight or "number of interactions"
+    opening = f"The mean {weight} of a pair of nodes is {model.mean_weight_:.4g}. "
+    found = "These kinds of pairs are above chance:" if lines else "No rule stands out from shuffled attributes."
     scores = {"the attributes": table["z"][0], "attributes shuffled over nodes": model.shuffled_best_.mean()}
     return Result(
         summary="\n".join([opening + found, *lines]),

@@ -5,10 +5,10 @@ from pathlib import Path
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import FeatureOptions
+from tailrace.jobs.options import FeatureOptions, KeepOptions
 
 
-class Options(FeatureOptions):
+class Options(FeatureOptions, KeepOptions):
     """Learn which action to take in which state, from comparisons of actions.
 
     INPUT is a log, whose features are the state. Either each row is a duel (--winner and --loser), or each row is

@@ -1,12 +1,14 @@
 """A policy from a log of comparisons."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.utils import gen_batches
 
 from tailrace.jobs import plots
@@ -15,17 +17,20 @@ from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.preference_policy import Options
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.rivals import ordinary_regressor
 from tailrace.jobs.tabular import feature_table
-from tailrace.jobs.validation import make_folds
+from tailrace.jobs.validation import Fold, make_folds, overlap
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.policy import DyadRanker, PairwiseRanker
 from tailrace.offline.policy.comparisons import Floats, Preferences
 from tailrace.offline.policy.rankers import MOST_PAIRWISE_ACTIONS
 from tailrace.offline.saved import SavedModel
 from tailrace.offline.saved.encoding import level
+from tailrace.offline.saved.parts import Chain, Offers, Part, Softmax
 
 MOST_CANDIDATES = 1000
 _LEAST_PAIRS = 20
+_CONSTANT, _COIN = "one ranking for all", "a coin"
 
 
 @dataclass(frozen=True)
@@ -49,25 +54,36 @@ def learn_from_log(context: Context, options: Options) -> Result:
     state_encoder, action_encoder = TableEncoder().fit(log.states), TableEncoder().fit(log.actions)
     states, actions = state_encoder.transform(log.states), action_encoder.transform(log.actions)
     ranker = dyad_ranker(options, actions.shape[1])
-    held_out = _held_out(context, options, ranker, states, actions, log)
-    scores = {name: preferences.accuracy(utilities) for name, utilities in held_out.items()} | {"a coin": 0.5}
+    X, standings = np.hstack([states, actions]), _standings(log)
+    ((ordinary, (_, trees)),) = ordinary_regressor(standings, options.seed).items()
+    rivals = {"dyad ranking": (ranker, X), _CONSTANT: (ranker, actions)}
+    if len(np.unique(actions, axis=0)) <= MOST_PAIRWISE_ACTIONS:
+        rivals["a model per pair"] = PairwiseRanker(actions.shape[1]), X
+    headline = _compare(context, options, rivals | {ordinary: (trees, X)}, log, preferences)
 
-    ranker.fit(np.hstack([states, actions]), log.outcomes, log.comparisons)
+    ranker.fit(X, log.outcomes, log.comparisons)
     offered = action_encoder.transform(candidates)
     names = [", ".join(map(str, map(level, row))) for row in candidates.itertuples(index=False)]
     first = np.sort(np.unique(log.comparisons, return_index=True)[1])
     policy = _policy_table(ranker, states[first], offered, names, log.comparisons[first])
     shares = policy["best action"].value_counts(normalize=True).rename("share of states")
+    goal = f"{'lowest' if options.lower_is_better else 'highest'} {options.outcome}" if options.outcome else "most wins"
+
+    def saved(part: Part) -> SavedModel:
+        return SavedModel(state_encoder.encoding_, part, names)
+
     return Result(
-        summary=f"From {len(first):,} comparisons, the policy uses {len(shares):,} of {len(names):,} actions."
-        f" It chooses {shares.index[0]} most often, in {shares.iloc[0]:.0%} of the logged states.",
-        headline=Headline("pairs in the right order", scores, f"{options.folds}-fold cross-validation by comparison"),
+        summary=f"For the {goal}, the best {', '.join(log.actions.columns)} is {shares.index[0]} in"
+        f" {shares.iloc[0]:.0%} of {len(first):,} logged states. The policy uses {len(shares):,} of {len(names):,}"
+        f" actions.\n{headline.advice()}",
+        headline=headline,
         figures=[plots.bars("How often each action is the best", dict(zip(shares.index[:20], shares, strict=False)))],
         tables={"actions": shares.reset_index()},
         details={"comparisons": len(first), "pairs": len(preferences)},
         files={"policy.csv": policy},
         notes=["The score is agreement with the log. What the policy would gain in use is not measured."],
-        model=None if options.hidden else SavedModel(state_encoder.encoding_, ranker.as_part(offered), names),
+        model=None if options.hidden else saved(ranker.as_part(offered)),
+        rivals={ordinary: lambda: saved(Chain([Offers(offered, trees.fit(X, standings).as_part()), Softmax()]))},
     )
 
 
@@ -114,20 +130,40 @@ def _candidates(context: Context, options: Options, tried: pd.DataFrame) -> pd.D
     return data.table(columns).set_axis(columns, axis=1).assign(**numeric).drop_duplicates()
 
 
-def _held_out(
-    context: Context, options: Options, ranker: DyadRanker, states: Floats, actions: Floats, log: _Log
-) -> dict[str, Floats]:
-    X = np.hstack([states, actions])
-    rivals: dict[str, tuple[Any, Floats]] = {"dyad ranking": (ranker, X), "one ranking for all": (ranker, actions)}
-    if len(np.unique(actions, axis=0)) <= MOST_PAIRWISE_ACTIONS:
-        rivals["a model per pair"] = PairwiseRanker(actions.shape[1]), X
-    utilities = {name: np.zeros(len(X)) for name in rivals}
+def _standings(log: _Log) -> Floats:
+    """Give each action its place within its comparison, from -1 for the worst to 1 for the best."""
+    by_comparison = pd.Series(log.outcomes).groupby(log.comparisons)
+    size = by_comparison.transform("size")
+    return ((2 * by_comparison.rank() - size - 1) / (size - 1).clip(lower=1)).to_numpy()
+
+
+def _compare(
+    context: Context, options: Options, rivals: Mapping[str, tuple[Any, Floats]], log: _Log, preferences: Preferences
+) -> Headline:
     folds = make_folds(log.outcomes, options.folds, options.seed, groups=log.comparisons)
-    for train, test in context.steps(folds, "Cross-validating"):
-        for name, (model, rows) in rivals.items():
-            fitted = clone(model).fit(rows[train], log.outcomes[train], log.comparisons[train])
-            utilities[name][test] = fitted.predict(rows[test])
-    return utilities
+    found = np.zeros((len(log.outcomes), len(rivals)))
+    tasks = context.map(partial(_utilities, list(rivals.values()), log), folds, "Cross-validating")
+    by_fold = []
+    for (_, test), utilities in zip(folds, tasks, strict=True):
+        found[test] = utilities
+        if len(pairs := Preferences(log.outcomes[test], log.comparisons[test])):
+            by_fold.append([*map(pairs.accuracy, utilities.T), 0.5])
+    names = [*rivals, _COIN]
+    return Headline(
+        "pairs in the right order",
+        dict(zip(names, [*map(preferences.accuracy, found.T), 0.5], strict=True)),
+        f"{options.folds}-fold cross-validation by comparison",
+        by_fold=dict(zip(names, np.transpose(by_fold).tolist(), strict=True)),
+        overlap=overlap(folds),
+        floor=_COIN,
+    )
+
+
+def _utilities(rivals: list[tuple[Any, Floats]], log: _Log, fold: Fold) -> Floats:
+    train, test = fold
+    compared, placed = (log.outcomes[train], log.comparisons[train]), (_standings(log)[train],)
+    fitted = (clone(model).fit(rows[train], *(placed if is_regressor(model) else compared)) for model, rows in rivals)
+    return np.column_stack([model.predict(rows[test]) for model, (_, rows) in zip(fitted, rivals, strict=True)])
 
 
 def _policy_table(

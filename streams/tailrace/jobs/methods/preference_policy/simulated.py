@@ -11,7 +11,7 @@ from tailrace.jobs.context import Context
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.methods.preference_policy import Options
 from tailrace.jobs.methods.preference_policy.logged import dyad_ranker
-from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.result import Headline, Result, figure
 from tailrace.offline.policy import PairwiseRanker, Pendulum, PolicyIteration, Simulator, Therapy
 from tailrace.offline.policy.comparisons import Floats
 from tailrace.offline.policy.iteration import greedy_policy
@@ -19,6 +19,7 @@ from tailrace.offline.policy.simulators import Policy
 from tailrace.offline.saved import Encoding, Feature, SavedModel
 
 PREFIX = "simulator:"
+_BATCHES = 5
 _SIMULATORS: dict[str, tuple[Simulator, int, int]] = {
     f"{PREFIX}pendulum": (Pendulum(), 100, 100),
     f"{PREFIX}therapy": (Therapy(), 1000, 20_000),
@@ -37,19 +38,32 @@ def learn_in_simulator(context: Context, options: Options) -> Result:
         learned[name] = iteration.fit(simulator, partial(context.steps, description=f"Iterating with {name}"))
 
     # The best round was chosen on other episodes than these.
-    score = partial(simulator.score, count=episodes, seed=options.seed + 1)
-    scores = {name: score(greedy_policy(each.ranker_, actions)) for name, each in learned.items()}
-    constants = [score(_constant_policy(action)) for action in actions]
-    scores["best constant action"] = (max if simulator.higher_is_better else min)(constants)
-    scores["random actions"] = score(simulator.random_policy(np.random.default_rng(options.seed)))
+    policies = {name: greedy_policy(each.ranker_, actions) for name, each in learned.items()}
+    seeds = range(options.seed + 1, options.seed + 1 + _BATCHES)
+    score = partial(
+        _batch_scores, simulator, episodes // _BATCHES, [*policies.values(), *map(_constant_policy, actions)]
+    )
+    *found, at_random = np.transpose(context.map(score, seeds, "Scoring"))
+    by_batch, by_action = dict(zip(policies, found, strict=False)), found[len(policies) :]
+    constants = np.mean(by_action, axis=1)
+    by_batch["best constant action"] = by_action[(np.argmax if simulator.higher_is_better else np.argmin)(constants)]
+    by_batch["random actions"] = at_random
+    scores = {name: float(np.mean(each)) for name, each in by_batch.items()}
+    measured = f"on {episodes:,} new episodes"
+    headline = Headline(
+        simulator.metric, scores, measured, simulator.higher_is_better, by_batch, floor="random actions"
+    )
 
     ours = learned["dyad ranking"]
     curves = {name: (list(range(len(each.scores_))), each.scores_) for name, each in learned.items()}
     encoding = Encoding([Feature(name, fill=0.0) for name in simulator.observed])
     names = [f"{action:g}" for action in actions[:, 0]]
     return Result(
-        summary=f"The best policy came in round {ours.best_round_}, with {ours.states:,} comparisons in each round.",
-        headline=Headline(simulator.metric, scores, f"on {episodes:,} new episodes", simulator.higher_is_better),
+        summary=f"In the {context.input.removeprefix(PREFIX)} simulator, the learned policy scores"
+        f" {figure(scores['dyad ranking'])} for {simulator.metric}, where random actions score"
+        f" {figure(scores['random actions'])}. It came in round {ours.best_round_}."
+        f"\n{headline.advice()}",
+        headline=headline,
         figures=[
             plots.lines("The policy after each round", curves, x="round", y=simulator.metric),
             _policy_figure(simulator, greedy_policy(ours.ranker_, actions)),
@@ -58,6 +72,12 @@ def learn_in_simulator(context: Context, options: Options) -> Result:
         details={"best_round": ours.best_round_, "rounds": {name: each.scores_ for name, each in learned.items()}},
         model=None if options.hidden else SavedModel(encoding, ours.ranker_.as_part(actions), names),
     )
+
+
+def _batch_scores(simulator: Simulator, episodes: int, policies: list[Policy], seed: int) -> list[float]:
+    """Score the policies, and then random actions, on the same episodes."""
+    at_random = simulator.random_policy(np.random.default_rng([seed, 1]))
+    return [simulator.score(policy, episodes, seed) for policy in (*policies, at_random)]
 
 
 def _constant_policy(action: Floats) -> Policy:

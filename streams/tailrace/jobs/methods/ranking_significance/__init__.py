@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import RankingOptions
+from tailrace.jobs.options import KeepOptions, RankingOptions
 from tailrace.offline.choices import Aggregation
 
 
-class Options(RankingOptions):
+class Options(RankingOptions, KeepOptions):
     """Test whether the features say anything about the rankings, overall and label by label.
 
     Each row holds a ranking of 2 to 100 labels, and features that describe it. The limit is 50,000 rows, and fewer

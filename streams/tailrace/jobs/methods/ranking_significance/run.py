@@ -1,7 +1,10 @@
 """Runs `ranking-significance`."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from plotly import graph_objects as go
 
@@ -10,11 +13,19 @@ from tailrace.jobs.context import Context
 from tailrace.jobs.methods.ranking_significance import Options
 from tailrace.jobs.rankings import read_rankings
 from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.rivals import FOREST
+from tailrace.jobs.validation import Metric, cross_validate
 from tailrace.offline.choices import Aggregation
 from tailrace.offline.encoder import TableEncoder
+from tailrace.offline.ordinary import OrdinaryRegressor
 from tailrace.offline.preferences import RankingPermutationTest
+from tailrace.offline.preferences.ranks import Floats, kendall_tau
+from tailrace.offline.saved import SavedModel
+from tailrace.offline.saved.parts import Nearest, Part
 
 _LEVEL = 0.05
+_LABELS_NAMED = 5
+_CONSTANT = "one ranking for all"
 
 
 def run(context: Context, options: Options) -> Result:
@@ -22,13 +33,20 @@ def run(context: Context, options: Options) -> Result:
     labels, tests = rankings.labels, _tests(options, len(rankings.labels))
     for test in tests.values():
         test.check_size(*rankings.ranks.shape)
-    X = TableEncoder("standard").fit_transform(rankings.features)
+    encoder, ranks = TableEncoder("standard"), rankings.ranks
+    X = encoder.fit_transform(rankings.features)
     for name, test in tests.items():
         test.fit(X, rankings.ranks, partial(context.steps, description=f"Shuffling for {name}"))
 
     main = tests[options.learner]
     verdict = "The features say something" if main.p_value_ <= _LEVEL else "No sign that the features say anything"
-    summary = f"{verdict} about the rankings: Kendall's τ is {main.tau_:.3f} (p = {main.p_value_:.2g})."
+    named = ", ".join(labels[:_LABELS_NAMED]) + f" and {len(labels) - _LABELS_NAMED} more" * (
+        len(labels) > _LABELS_NAMED
+    )
+    summary = (
+        f"{verdict} about the rankings of {named}: Kendall's τ is {main.tau_:.3f}, and {main.null_.mean():.3f} on"
+        f" shuffled rankings (p = {main.p_value_:.2g})."
+    )
     figures, tables = [_null_figure(main)], {"learners": _learner_table(tests)}
     if options.labelwise:
         table = tables["labels"] = _label_table(main, labels)
@@ -37,19 +55,30 @@ def run(context: Context, options: Options) -> Result:
         summary += f"\nLabels that matter: {', '.join(table['label'][table['p (Holm)'] <= _LEVEL]) or 'none shown'}."
         if len(labels) > _LEVEL * (main.shuffles + 1):
             context.warn(f"no label can reach p = {_LEVEL} with fewer than {20 * len(labels)} shuffles")
-    scores = {
-        "nearest rows": main.tau_,
-        "one ranking for all": main.constant_tau_,
-        "shuffled rankings": float(main.null_.mean()),
-    }
+    forest = OrdinaryRegressor(random_state=options.seed)
+    headline = _headline(context, main, forest, X, ranks)
+
+    def saved(part: Part) -> SavedModel:
+        return SavedModel(encoder.encoding_, part, labels, kind="ranking")
+
     return Result(
-        summary=summary,
-        headline=Headline("Kendall's τ", scores, f"{options.folds}-fold cross-validation"),
+        summary=f"{summary}\n{headline.advice()}",
+        headline=headline,
         figures=figures,
         tables=tables,
         details={"p_value": main.p_value_, "shuffles": main.shuffles, "null": main.null_},
         notes=["Moving a label also moves the others, so read a label's test as importance."] * options.labelwise,
+        model=saved(Nearest(X, ranks, min(options.neighbours, len(X)))) if options.learner == "mean-rank" else None,
+        rivals={FOREST: lambda: saved(forest.fit(X, ranks).as_part())},
     )
+
+
+def _headline(context: Context, test: RankingPermutationTest, forest: Any, X: Floats, ranks: Floats) -> Headline:
+    found = cross_validate(context, {FOREST: forest}, X, ranks, test.folds_)
+    constant = np.broadcast_to(ranks.mean(axis=0), ranks.shape)
+    predictions = {"nearest rows": test.held_out_[found.rows], **found.predictions, _CONSTANT: constant}
+    headline = replace(found, predictions=predictions).headline(Metric("Kendall's τ", kendall_tau), floor=_CONSTANT)
+    return replace(headline, scores={**headline.scores, "shuffled rankings": float(test.null_.mean())})
 
 
 def _tests(options: Options, labels: int) -> dict[str, RankingPermutationTest]:

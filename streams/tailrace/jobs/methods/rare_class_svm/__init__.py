@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import Rebalance
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Classify the rarer of two classes, with synthetic rows of it just in front of the class boundary.
 
     Training is cubic, and takes at most 4,000 rows. For more, give --max-common.

@@ -16,6 +16,7 @@ from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.methods.rare_class_svm import Options
 from tailrace.jobs.result import Result
+from tailrace.jobs.rivals import ordinary_classifier, savers
 from tailrace.jobs.tabular import class_labels, feature_table
 from tailrace.jobs.validation import Metric, cross_validate, make_folds
 from tailrace.offline.encoder import TableEncoder
@@ -42,7 +43,7 @@ def run(context: Context, options: Options) -> Result:
     estimators = {
         _NAMES[method]: make_pipeline(encoder, clone(model).set_params(rebalance=method))
         for method in (options.rebalance, "none", "smote", "weights")
-    }
+    } | ordinary_classifier(y, options.seed, balanced=True)
     folds = make_folds(y, options.folds, options.seed, stratify=True)
     comparison = cross_validate(context, estimators, features, y, folds)
     X = encoder.transform(features)
@@ -52,16 +53,22 @@ def run(context: Context, options: Options) -> Result:
     precision = Metric("precision", partial(precision_score, pos_label=rare, zero_division=0))
     table = comparison.table(G_MEAN, recall, precision)
     bars = (go.Bar(x=table["method"].tolist(), y=table[name].tolist(), name=name) for name in ("recall", "precision"))
+    headline = comparison.headline(G_MEAN)
+    shown = table[table["method"].isin([table["method"][0], headline.ranked()[0]])]
+    found = [
+        f"{each.method} finds {each.recall:.0%} of them, and {each.precision:.0%} of the rows that it flags are right."
+        for each in shown.itertuples()
+    ]
+    opening = f"{data.resolve(options.target)} is {rare} in {rare_rows:,} of {len(y):,} rows. When they are held out:"
     return Result(
-        summary=f"The rare class {rare!r} has {rare_rows:,} of {len(y):,} rows. With {len(model.synthetic_):,}"
-        f" synthetic rows, {table['method'][0]} finds {table['recall'][0]:.0%} of it, and"
-        f" {table['precision'][0]:.0%} of the rows that it flags are right.",
-        headline=comparison.headline(G_MEAN),
+        summary="\n".join([opening, *(f"  {line}" for line in found), headline.advice()]),
+        headline=headline,
         figures=[plots.figure(f"Finding {rare!r}", *bars), _rows_figure(X, y == rare, model.synthetic_)],
         tables={"methods": table},
         details={"rare_class": rare, "synthetic_rows": len(model.synthetic_)},
         notes=["The saved model's probabilities order the rows, but are not calibrated."],
         model=SavedModel(encoder.encoding_, model.as_part(), model.classes_.tolist()),
+        rivals=savers(estimators, features, y),
     )
 
 

@@ -50,7 +50,7 @@ def run(context: Context, options: Options) -> Result:
     }
     timelines = [timeline(name, visits, options.states, given) for name in options.show or _liveliest(entities, given)]
     return Result(
-        summary=_summary(options, panel, paths, patterns),
+        summary=_summary(options, panel, paths, patterns, tables.get("outcomes")),
         headline=_persistence(visits, paths),
         figures=[_plot_transitions(paths), *timelines],
         tables=tables,
@@ -121,7 +121,9 @@ def _persistence(visits: pd.DataFrame, paths: StatePaths) -> Headline:
     return Headline("share of steps that keep their state", scores, f"over {steps:,} steps from a visit to the next")
 
 
-def _summary(options: Options, panel: Panel, paths: StatePaths, patterns: pd.DataFrame) -> str:
+def _summary(
+    options: Options, panel: Panel, paths: StatePaths, patterns: pd.DataFrame, outcomes: pd.DataFrame | None
+) -> str:
     steps = paths.transitions_ / paths.transitions_.sum()
     lines = [
         f"{len(panel.visits):,} visits of {len(panel.entities):,} entities fall into {options.states} states."
@@ -131,8 +133,18 @@ def _summary(options: Options, panel: Panel, paths: StatePaths, patterns: pd.Dat
     ]
     if options.group:
         clear = patterns["pattern"][patterns["p_corrected"] <= _LEVEL]
-        found = f"The groups differ in {len(clear):,} patterns, most clearly {', '.join(clear[:3])}."
-        lines.append(found if len(clear) else "No pattern differs between the groups by more than chance.")
+        found = f"The groups of {options.group} differ in {len(clear):,} patterns, most clearly {', '.join(clear[:3])}."
+        lines.append(
+            found if len(clear) else f"No pattern differs between the groups of {options.group} by more than chance."
+        )
+    if outcomes is not None and len(outcomes) > 1:
+        best, worst = outcomes.filter(like="share with ").iloc[[0, -1]].to_dict("records")
+        rising = max(best, key=lambda column: worst[column] - best[column])
+        first, last = outcomes["last_state"].iloc[[0, -1]]
+        lines.append(
+            f"{options.outcome} is {str(rising).removeprefix('share with ')} for {best[rising]:.0%} of those last"
+            f" seen in state {first}, and for {worst[rising]:.0%} of those last seen in state {last}."
+        )
     return "\n".join(lines)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import DEFAULT_THRESHOLD, Borrowing
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Train a random forest on a handful of labelled rows, by borrowing similar rows from related tables.
 
     INPUT holds the few rows, and each --source has the same columns. The limit is 500,000,000 for target rows times

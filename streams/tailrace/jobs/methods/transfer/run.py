@@ -1,6 +1,8 @@
 """Runs `transfer`."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.saved import SavedModel, Trees
 from tailrace.offline.transfer import MEASURES, TransferClassifier
 
+_Trial = tuple[NDArray[np.intp], pd.DataFrame, NDArray[Any]]
+"""The target rows to train on, and the features and labels to score on."""
 _NAMES: dict[Borrowing, str] = {
     "balanced": "similar rows, balanced",
     "similar": "similar rows",
@@ -45,12 +49,11 @@ def run(context: Context, options: Options) -> Result:
     sources = _read_sources(context, options, features, set(y))
 
     trials, measured = _trials(context, options, features, y)
-    right: dict[Borrowing, list[bool]] = {borrow: [] for borrow in (options.borrow, *_NAMES)}
-    for train, asked, truth in context.steps(trials, "Scoring"):
-        for borrow, found in right.items():
-            encoder, model = _fit(options, borrow, features.iloc[train], y[train], sources)
-            found += (model.predict(encoder.transform(asked)) == truth).tolist()
-    scores = {_NAMES[borrow]: float(np.mean(found)) for borrow, found in right.items()}
+    ways = list(dict.fromkeys([options.borrow, *_NAMES]))
+    hits = context.map(partial(_hits, options, features, y, sources), list(product(ways, trials)), "Scoring")
+    by_row = dict(zip(map(_NAMES.__getitem__, ways), np.concatenate(hits).reshape(len(ways), -1).tolist(), strict=True))
+    scores = {name: float(np.mean(found)) for name, found in by_row.items()}
+    headline = Headline("accuracy", scores, measured, by_fold=by_row)
 
     encoder, model = _fit(options, options.borrow, features, y, sources)
     if options.borrow != "none" and (lacking := sorted(set(y) - set(sources.y[model.similar_]))):
@@ -58,13 +61,32 @@ def run(context: Context, options: Options) -> Result:
         context.warn(f"no source row of the class {lacking[0]!r} is similar enough, {result}; lower --threshold")
     lent = _lent_table(sources, model)
     return Result(
-        summary=f"{len(y):,} target rows are joined by {len(model.borrowed_):,} of {len(sources.y):,} source rows.",
-        headline=Headline("accuracy", scores, measured),
+        summary=f"With {len(model.borrowed_):,} of {len(sources.y):,} source rows beside its own {len(y):,}, a random"
+        f" forest gets {data.resolve(options.target)} right in {scores[_NAMES[options.borrow]]:.1%} of held-out rows."
+        f" With none, it gets {scores[_NAMES['none']]:.1%}.\n{headline.advice()}",
+        headline=headline,
         figures=[_lent_figure(lent)],
         tables={"sources": lent},
         details={"similar_rows": len(model.similar_), "borrowed_rows": len(model.borrowed_)},
-        model=SavedModel(encoder.encoding_, Trees.from_sklearn(model.estimator_), model.classes_.tolist()),
+        model=_saved(encoder, model),
+        rivals={_NAMES[way]: partial(_train, options, way, features, y, sources) for way in ways},
     )
+
+
+def _saved(encoder: TableEncoder, model: TransferClassifier) -> SavedModel:
+    return SavedModel(encoder.encoding_, Trees.from_sklearn(model.estimator_), model.classes_.tolist())
+
+
+def _train(*arguments: Any) -> SavedModel:
+    return _saved(*_fit(*arguments))
+
+
+def _hits(
+    options: Options, features: pd.DataFrame, y: NDArray[Any], sources: _Sources, task: tuple[Borrowing, _Trial]
+) -> Any:
+    borrow, (train, asked, truth) = task
+    encoder, model = _fit(options, borrow, features.iloc[train], y[train], sources)
+    return model.predict(encoder.transform(asked)) == truth
 
 
 def _fit(
@@ -103,10 +125,7 @@ def _read_sources(context: Context, options: Options, like: pd.DataFrame, classe
     return _Sources(pd.concat(tables)[usable], y[usable], files[usable])
 
 
-def _trials(
-    context: Context, options: Options, features: pd.DataFrame, y: NDArray[Any]
-) -> tuple[list[tuple[NDArray[np.intp], pd.DataFrame, NDArray[Any]]], str]:
-    """Each trial has the target rows to train on, and the features and labels to score on."""
+def _trials(context: Context, options: Options, features: pd.DataFrame, y: NDArray[Any]) -> tuple[list[_Trial], str]:
     if options.test:
         asked, truth = _labelled(context.read(options.test), options.target, features)
         return [(np.arange(len(y)), asked, truth)], f"on the {len(truth):,} rows of {options.test.name}"

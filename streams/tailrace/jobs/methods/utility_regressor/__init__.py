@@ -5,11 +5,11 @@ from pathlib import Path
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import Extremes, Learner
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Predict a number when its rare extremes matter most, at some cost in ordinary error.
 
     The extremes are the outliers of the target's box plot, unless --low, --high or --utility says otherwise. The

@@ -1,20 +1,23 @@
 """Runs `utility-regressor`."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from plotly import graph_objects as go
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.errors import at_most
 from tailrace.jobs.methods.utility_regressor import Options
-from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.result import Result, figure
+from tailrace.jobs.rivals import FOREST, ordinary_regressor
 from tailrace.jobs.tabular import feature_table
-from tailrace.jobs.validation import make_folds
+from tailrace.jobs.validation import Comparison, Fold, Metric, make_folds
 from tailrace.offline.encoder import TableEncoder
 from tailrace.offline.regressors import MOST_SVR_ROWS, make_regressor, regressor_part
 from tailrace.offline.saved import SavedModel
@@ -40,43 +43,55 @@ def run(context: Context, options: Options) -> Result:
     encoder = TableEncoder("standard").fit(features)
     with context.terminal.progress("Training", None):
         utility = model.fit(encoder.transform(features), y).utility_
-    predicted = _held_out(context, options, model, features, y)
+    plain = {f"plain {options.learner}": make_pipeline(encoder, model.estimator)}
+    ordinary = ordinary_regressor(y, options.seed)
+    if options.learner != "forest" or FOREST not in ordinary:
+        plain |= ordinary
+    folds = make_folds(y, options.folds, options.seed)
+    by_fold = context.map(partial(_held_out, model, plain, features, y), folds, "Cross-validating")
+    comparison = Comparison.of(folds, y, {name: [each[name] for each in by_fold] for name in by_fold[0]})
+    headline = comparison.headline(Metric(_METRIC, partial(_mean_utility, utility)))
+    predicted = {name: each[np.argsort(comparison.rows)] for name, each in comparison.predictions.items()}
     table, details = _method_table(utility, y, predicted), {}
-    method, plain = table.iloc[0], table.iloc[-1]
-    summary = f"The mean absolute error is {method['MAE']:.3g}, against {plain['MAE']:.3g} for the {plain['method']}."
     if isinstance(utility, ExtremesUtility):
         details = asdict(utility) | {"rare_rows": int(np.sum(utility.relevance(y) > _RARE))}
-        summary = f"{_extremes(utility)} {summary}"
-    scores = dict(zip(table["method"], table[_METRIC], strict=True))
     return Result(
-        summary=summary,
-        headline=Headline(_METRIC, scores, f"{options.folds}-fold cross-validation"),
+        summary=f"{_findings(data.resolve(options.target), utility, table)}\n{headline.advice()}",
+        headline=headline,
         figures=[_prediction_figure(y, predicted), _surface_figure(utility, y)],
         tables={"methods": table},
         details=details,
         files={"predictions.csv": pd.DataFrame({"actual": y, "new target": model.targets_, **predicted})},
         notes=["Utility lies near 0.5 when most rows are ordinary, so a difference of 0.01 is large."],
         model=SavedModel(encoder.encoding_, regressor_part(model.estimator_)),
+        rivals={name: partial(_train, each, features, y) for name, each in plain.items()},
     )
 
 
 def _held_out(
-    context: Context, options: Options, model: UtilityRegressor, features: pd.DataFrame, y: Floats
+    model: UtilityRegressor, plain: dict[str, Pipeline], features: pd.DataFrame, y: Floats, fold: Fold
 ) -> dict[str, Floats]:
     """Every fold aims at the utility of all rows, which states what matters and is the one that is scored."""
-    predicted = np.zeros((3, len(y)))
-    for train, test in context.steps(make_folds(y, options.folds, options.seed), "Cross-validating"):
-        encoder = TableEncoder("standard").fit(features.iloc[train])
-        seen, asked = encoder.transform(features.iloc[train]), encoder.transform(features.iloc[test])
-        fitted = clone(model).set_params(utility=model.utility_).fit(seen, y[train])
-        plain = clone(model.estimator).fit(seen, y[train])
-        predicted[:, test] = fitted.predict(asked), fitted.best_values(asked), plain.predict(asked)
-    return dict(zip(("MetaUtil", "UtilOptim", f"plain {options.learner}"), predicted, strict=True))
+    seen, known, unseen = features.iloc[fold[0]], y[fold[0]], features.iloc[fold[1]]
+    encoder = TableEncoder("standard").fit(seen)
+    fitted = clone(model).set_params(utility=model.utility_).fit(encoder.transform(seen), known)
+    asked = encoder.transform(unseen)
+    others = {name: clone(each).fit(seen, known).predict(unseen) for name, each in plain.items()}
+    return {"MetaUtil": fitted.predict(asked), "UtilOptim": fitted.best_values(asked), **others}
+
+
+def _train(pipeline: Pipeline, features: pd.DataFrame, y: Floats) -> SavedModel:
+    encoder, model = clone(pipeline).fit(features, y)
+    return SavedModel(encoder.encoding_, regressor_part(model))
+
+
+def _mean_utility(utility: Utility, y: Floats, predicted: Floats) -> float:
+    return float(1 + utility(y, predicted).mean()) / 2
 
 
 def _method_table(utility: Utility, y: Floats, predicted: dict[str, Floats]) -> pd.DataFrame:
     def describe(values: Floats) -> dict[str, Any]:
-        row = {_METRIC: (1 + utility(y, values).mean()) / 2, "MAE": np.abs(y - values).mean()}
+        row = {_METRIC: _mean_utility(utility, y, values), "MAE": np.abs(y - values).mean()}
         if isinstance(utility, ExtremesUtility):
             rare, called = utility.relevance(y) > _RARE, utility.relevance(values) > _RARE
             found = rare & called & ((y > utility.typical) == (values > utility.typical))
@@ -87,10 +102,21 @@ def _method_table(utility: Utility, y: Floats, predicted: dict[str, Floats]) -> 
     return pd.DataFrame([{"method": name} | describe(values) for name, values in predicted.items()])
 
 
-def _extremes(utility: ExtremesUtility) -> str:
-    ends = {"down": utility.low, "up": utility.high}
-    ranges = " and ".join(f"from {end:g} {way}" for way, end in ends.items() if end is not None)
-    return f"Values matter fully {ranges}, and not at all at {utility.typical:g}."
+def _findings(target: str, utility: Utility, table: pd.DataFrame) -> str:
+    """Set the method beside the last model in the table, which is an ordinary one."""
+    opening, lines = f"{target} is predicted for the most utility, as your table gives it.", []
+    if isinstance(utility, ExtremesUtility):
+        ends = {"down": utility.low, "up": utility.high}
+        ranges = " and ".join(f"from {end:g} {way}" for way, end in ends.items() if end is not None)
+        opening = f"Values of {target} matter fully {ranges}, and not at all at {utility.typical:g}."
+    for row in table.iloc[[0, -1]].to_dict("records"):
+        found = ""
+        if "extremes found" in row:
+            extremes = row["extremes found"] + row["extremes missed"]
+            alarms = f"{row['false alarms']:,} false alarms"
+            found = f"finds {row['extremes found']:,} of {extremes:,} extremes with {alarms}, and "
+        lines.append(f"  {row['method']} {found}is off by {figure(row['MAE'])} on average.")
+    return "\n".join([f"{opening} On held-out rows:", *lines])
 
 
 def _prediction_figure(y: Floats, predicted: dict[str, Floats]) -> go.Figure:
