@@ -59,7 +59,7 @@ def prediction_table(model: SavedModel, outputs: Floats) -> pd.DataFrame:
     if model.kind == "ranking":
         predictions = [classes[np.argsort(row, kind="stable")].tolist() for row in outputs]
     elif model.kind == "labels":
-        predictions = [classes[row > 0.5].tolist() for row in outputs]
+        predictions = [classes[row >= model.cut].tolist() for row in outputs]
     else:
         predictions = classes[outputs.argmax(axis=1)]
     prefix = "position" if model.kind == "ranking" else "probability"

@@ -35,6 +35,8 @@ class SavedModel:
     kind: str = ROW
     """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own, and with `ranking`
     an expected position. Any other kind takes input that its job has to prepare, such as a `bag`."""
+    cut: float = 0.5
+    """With `labels`, the chance from which a label is predicted."""
 
     def predict_one(self, values: Mapping[str, Any]) -> float | dict[str, float]:
         output: list[float] = self.function(self.encoding.row(values))[0].tolist()
@@ -45,7 +47,7 @@ class SavedModel:
         function = _pack(self.function, arrays)
         structure = {"format": 1, "classes": self.classes, "encoding": self.encoding, "function": function}
         if self.kind != ROW:  # A row model stays in format 1, since pipelines know it by its digest.
-            structure |= {"format": FORMAT, "kind": self.kind}
+            structure |= {"format": FORMAT, "kind": self.kind, "cut": self.cut}
         return {"structure": msgspec.json.encode(structure).decode(), "arrays": arrays}
 
     @classmethod
@@ -55,7 +57,7 @@ class SavedModel:
             raise ValueError(f"it has format {structure['format']}, which needs a later release of Tailrace")
         function = _unpack(structure["function"], state["arrays"])
         encoding = msgspec.convert(structure["encoding"], Encoding)
-        return cls(encoding, function, structure["classes"], structure.get("kind", ROW))
+        return cls(encoding, function, structure["classes"], structure.get("kind", ROW), structure.get("cut", 0.5))
 
     def save(self, folder: Path) -> None:
         state = self.state()
