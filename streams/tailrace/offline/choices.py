@@ -14,6 +14,7 @@ Pooling = Literal["mean", "vote"]
 Rebalance = Literal["bbmo2", "bbmo1", "smote", "weights", "none"]
 Relevance = Literal["worst", "mean"]
 Representation = Literal["errors", "code", "raw"]
+SetDistance = Literal["hamming", "accuracy", "f1", "subset"]
 DEFAULT_THRESHOLD = 0.55
 MOST_DEGREE = 7
 MOST_DIMENSIONS = 512

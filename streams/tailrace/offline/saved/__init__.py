@@ -16,6 +16,7 @@ from tailrace.offline.saved.parts import (
     Sum,
     Trees,
 )
+from tailrace.offline.saved.random_trees import LabelChain
 from tailrace.offline.saved.samples import Sample
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Feature",
     "Join",
     "Kernel",
+    "LabelChain",
     "Linear",
     "Logistic",
     "Part",
