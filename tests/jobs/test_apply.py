@@ -17,6 +17,7 @@ from tailrace.jobs.errors import JobError
 from tailrace.offline.bag_classifier import BagClassifier, PooledForest
 from tailrace.offline.fitted import votes_part
 from tailrace.offline.saved import Encoding, Feature, Linear, SavedModel
+from tailrace.offline.utility import UtilityRegressor
 from tailrace_services.cli import app
 from tests.jobs.checks import Scripted
 
@@ -130,6 +131,24 @@ def test_a_saved_svm_votes_as_the_fitted_one(classes):
     X, asked = np.random.default_rng(0).normal(size=(2, 80, 3))
     svm = SVC(gamma=0.5).fit(X, np.arange(80) % classes)
     assert votes_part(svm, 0.5)(asked).argmax(axis=1).tolist() == svm.predict(asked).tolist()
+
+
+def test_saved_best_values_are_those_of_the_fitted_model():
+    X, asked = np.random.default_rng(0).normal(size=(2, 80, 2))
+    model = UtilityRegressor(high=2, density_trees=5, random_state=0).fit(X, np.exp(X[:, 0]))
+    assert model.best_values_part()(asked)[:, 0] == pytest.approx(model.best_values(asked))
+
+
+def test_a_policy_kept_as_a_forest_chooses_each_states_action(run, apply):
+    # The best offer is not monotonic in the state, which a bilinear model cannot follow.
+    log = [
+        {"visit": visit, "age": visit, "offer": offer, "spent": (offer == "tea") == (20 <= visit < 40)}
+        for visit in range(60)
+        for offer in ("tea", "ale")
+    ]
+    options = {"comparison": "visit", "action": ["offer"], "outcome": "spent", "folds": 2, "keep": "best"}
+    assert run("preference-policy", pd.DataFrame(log).astype({"spent": int}), **options)["model"] == "random forest"
+    assert apply("age\n5\n30\n55\n")["prediction"].tolist() == ["ale", "tea", "ale"]
 
 
 def test_bags_are_scored_whole_and_a_pipeline_refuses_their_model(run, apply, out):

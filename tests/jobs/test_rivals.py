@@ -35,7 +35,7 @@ def headline(ours, theirs, **more):
 def test_a_gap_within_the_noise_of_the_folds_is_a_tie():
     noisy = headline([0.8, 0.7, 0.9], [0.75, 0.8, 0.88])
     assert (noisy.winner(), noisy.leaders()) == ("tie", ["theirs", "ours"])
-    assert noisy.advice().startswith("It is a tie between theirs (AUC 0.81) and ours (0.8)")
+    assert noisy.advice().startswith("It is a tie between theirs (AUC 0.81) and ours (0.8).")
     steady = headline([0.8, 0.7, 0.9], [0.81, 0.71, 0.911])
     assert (steady.winner(), steady.advice()) == ("theirs", "Use theirs: AUC 0.81, against 0.8 for ours.")
     assert headline([0.8, 0.7, 0.9], [0.75, 0.8, 0.88], floor="theirs").advice().startswith("Use none")

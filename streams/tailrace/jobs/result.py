@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,9 @@ class Headline:
         return sorted(known, key=self.scores.__getitem__, reverse=self.higher_is_better)
 
     def leaders(self) -> list[str]:
-        """List the best, and then those that tie with it."""
+        """List the best, and those after it down to the first that does not tie with it."""
         ranked = self.ranked()
-        return [name for name in ranked if self.ties(name, ranked[0])]
+        return list(takewhile(lambda name: self.ties(name, ranked[0]), ranked))
 
     def winner(self) -> str:
         """Name the method that is clearly the best, or else say "tie"."""
@@ -49,14 +50,17 @@ class Headline:
         return leaders[0] if len(leaders) == 1 else TIE
 
     def ties(self, one: str, other: str) -> bool:
-        """Tell whether a gap is within two standard errors, with Nadeau and Bengio's correction for shared rows."""
+        """Tell whether a gap is within two standard errors, or within one that is corrected for shared training rows.
+
+        The correction is Nadeau and Bengio's. Two of those would call gaps a tie that no user should ignore.
+        """
         noise = 0.0
         if one in self.by_fold and other in self.by_fold:
             gaps = np.asarray(self.by_fold[one], float) - np.asarray(self.by_fold[other], float)
             if len(gaps := gaps[np.isfinite(gaps)]) > 1:
-                noise = gaps.std(ddof=1) * math.sqrt(1 / len(gaps) + self.overlap)
+                noise = gaps.std(ddof=1) * math.sqrt(max(4 / len(gaps), 1 / len(gaps) + self.overlap))
         first, second = self.scores[one], self.scores[other]
-        return bool(math.isclose(first, second) or abs(first - second) <= 2 * noise)
+        return bool(math.isclose(first, second) or abs(first - second) <= noise)
 
     def advice(self) -> str:
         """Say which method to use.
@@ -78,7 +82,10 @@ class Headline:
             return f"Use {ranked[0]}: {best}, against {shown[other]} for {other}."
         *first, last = [f"{leaders[0]} ({best})", *(f"{name} ({shown[name]})" for name in leaders[1:])]
         behind = f" Behind them is {own} ({shown[own]})." if own in ranked and own not in leaders else ""
-        return f"It is a tie between {', '.join(first)} and {last}, so use whichever suits you.{behind}"
+        return (
+            f"It is a tie between {', '.join(first)} and {last}.{behind}"
+            f" With no other reason to choose, use {leaders[0]}."
+        )
 
 
 def figure(value: float) -> str:

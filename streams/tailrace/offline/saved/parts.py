@@ -212,6 +212,27 @@ class Trees(Part):
 
 
 @dataclass(frozen=True)
+class LeafMeans(Part):
+    """The mean over `trees` of the mean `values` of the training rows in the leaf reached.
+
+    Those of node n are `members[starts[n]:starts[n + 1]]`. That is far smaller than a row of values for each leaf.
+    """
+
+    trees: Trees
+    members: Indexes
+    starts: Indexes
+    values: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.array([self._mean(leaves) for leaves in self.trees.leaves(rows)])
+
+    def _mean(self, leaves: Indexes) -> Any:
+        first, sizes = self.starts[leaves], self.starts[leaves + 1] - self.starts[leaves]
+        members = self.members[np.arange(sizes.sum()) + np.repeat(first - (sizes.cumsum() - sizes), sizes)]
+        return np.repeat(1 / (sizes * len(leaves)), sizes) @ self.values[members]
+
+
+@dataclass(frozen=True)
 class Rules(Part):
     """The row of `values` for the first rule that holds, or the last row if none does.
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.choices import Extremes
 from tailrace.offline.regressors import make_regressor
+from tailrace.offline.saved.parts import Chain, Largest, LeafMeans, Linear, Part, Trees
 from tailrace.offline.utility.surface import ExtremesUtility, Floats, Utility
 
 
@@ -79,6 +80,15 @@ class UtilityRegressor(RegressorMixin, BaseEstimator):
         """Maximise the expected utility for these rows directly (UtilOptim), without the fitted estimator."""
         check_is_fitted(self)
         return self._best_in(self.density_.apply(validate_data(self, X, reset=False)))
+
+    def best_values_part(self) -> Part:
+        """Give `best_values` in the form that can be saved."""
+        trees = Trees.from_sklearn(self.density_)
+        nodes = (self.leaves_ + trees.roots).ravel()
+        members = np.argsort(nodes, kind="stable") // len(trees.roots)
+        starts = np.append(0, np.bincount(nodes, minlength=len(trees.left)).cumsum())
+        pick = Linear(self.candidates_[:, None], np.zeros(1))
+        return Chain([LeafMeans(trees, members, starts, self.worth_), Largest(), pick])
 
     def _best_in(self, leaves: Any) -> Floats:
         expected, rows = np.zeros((len(leaves), len(self.candidates_))), np.arange(len(self.leaves_))

@@ -150,7 +150,9 @@ def _supervised(context: Context, texts: list[str], truth: Tags, seed: int) -> T
     words = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, max_features=100_000)
     model = make_pipeline(words, RidgeClassifier())
     labelled, folds = np.array(texts, dtype=object)[known], make_folds(known, _FOLDS, seed)
-    found = cross_validate(context, {_SUPERVISED: model}, labelled, truth[known], folds, "decision_function")
+    found = cross_validate(
+        context, {_SUPERVISED: model}, labelled, truth[known].astype(int), folds, "decision_function"
+    )
     margins, tags = found.predictions[_SUPERVISED], np.zeros(truth.shape, bool)
     tags[known[found.rows]] = (margins > 0) | (margins == margins.max(axis=1, keepdims=True))
     return tags

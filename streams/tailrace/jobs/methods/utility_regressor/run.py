@@ -64,7 +64,8 @@ def run(context: Context, options: Options) -> Result:
         files={"predictions.csv": pd.DataFrame({"actual": y, "new target": model.targets_, **predicted})},
         notes=["Utility lies near 0.5 when most rows are ordinary, so a difference of 0.01 is large."],
         model=SavedModel(encoder.encoding_, regressor_part(model.estimator_)),
-        rivals={name: partial(_train, each, features, y) for name, each in plain.items()},
+        rivals={name: partial(_train, each, features, y) for name, each in plain.items()}
+        | {"UtilOptim": lambda: SavedModel(encoder.encoding_, model.best_values_part())},
     )
 
 
