@@ -18,7 +18,7 @@ from tailrace.core.errors import TailraceError
 from tailrace.jobs import plots, runner
 from tailrace.jobs.errors import Stopped
 from tailrace.jobs.job import Job
-from tailrace.jobs.options import InputOptions, JobOptions
+from tailrace.jobs.options import SHARED, JobOptions
 from tailrace.jobs.registry import JOBS, load_job
 from tailrace.jobs.result import Headline, Result
 from tailrace_services.cli import app
@@ -142,7 +142,7 @@ def test_every_job_has_help_an_example_that_parses_and_docs(name, monkeypatch):
     assert shown.exit_code == 0
     assert f"tailrace job {name} {job.example}" in shown.output
     assert all(field.description for field in job.options.model_fields.values())
-    assert not job.options.model_fields.keys() & {*InputOptions.model_fields, "out", "config", "json"}
+    assert not job.options.model_fields.keys() & {*SHARED, "out", "config", "json"}
 
     def check_flags(name, source, out, options, *_):
         job.options.model_validate({key: value for key, value in options.items() if key in job.options.model_fields})
@@ -151,7 +151,7 @@ def test_every_job_has_help_an_example_that_parses_and_docs(name, monkeypatch):
     monkeypatch.setattr(runner, "run_job", check_flags)
     assert "Parsed" in cli(name, *shlex.split(job.example), "--out", "unused").output
     assert (DOCS / "jobs" / f"{name}.md").exists()
-    assert re.search(rf"^\| \[`{name}`\]\S+ (\| \w[^|]+){{2}}\|", (DOCS / "jobs.md").read_text(), re.MULTILINE)
+    assert f"? | [`{name}`](jobs/{name}.md) |" in (DOCS / "jobs.md").read_text()
 
 
 def test_flags_reach_the_job_with_their_types(write, out):

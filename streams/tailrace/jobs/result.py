@@ -1,7 +1,7 @@
 """What a job returns."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -33,6 +33,8 @@ class Headline:
     """Test rows over training rows, if the folds share training rows."""
     floor: str | None = None
     """The baseline that ignores the features."""
+    tied: Collection[str] = ()
+    """Names that a test of the job's own could not tell apart."""
 
     def ranked(self) -> list[str]:
         """List the names, the best first, without those whose score is NaN."""
@@ -60,7 +62,7 @@ class Headline:
             if len(gaps := gaps[np.isfinite(gaps)]) > 1:
                 noise = gaps.std(ddof=1) * math.sqrt(max(4 / len(gaps), 1 / len(gaps) + self.overlap))
         first, second = self.scores[one], self.scores[other]
-        return bool(math.isclose(first, second) or abs(first - second) <= noise)
+        return bool(math.isclose(first, second) or abs(first - second) <= noise or {one, other} <= {*self.tied})
 
     def advice(self) -> str:
         """Say which method to use.

@@ -45,7 +45,7 @@ def run(context: Context, options: Options) -> Result:
         places = pd.DataFrame(data.matrix(position), data.ids(options.id), position).groupby(level=0).first()
         figures.insert(0, _plot_graph(regions, places.loc[counts.index], edges))
     lines = [
-        f"  {each.region}. {each.vertices:,} vertices, such as {counts.index[region.vertices[0]]}: high in"
+        f"  {each.region}. size {each.vertices:,}, including {counts.index[region.vertices[0]]}: high in"
         f" {each.high or 'nothing'!s}; low in {each.low or 'nothing'!s} (p = {each.p:.2g})"
         for each, region in zip(table[:5].itertuples(), regions, strict=False)
     ]
@@ -61,7 +61,12 @@ def run(context: Context, options: Options) -> Result:
     members = [(number, name) for number, each in enumerate(regions, 1) for name in counts.index[each.vertices]]
     return Result(
         summary="\n".join([opening, *lines]) if regions else "No region reaches --min-score and --min-size.",
-        headline=Headline("score of the best region", scores, f"the mean of {options.shuffles:,} shuffles"),
+        headline=Headline(
+            "score of the best region",
+            scores,
+            f"the mean of {options.shuffles:,} shuffles",
+            tied=() if clear else scores,
+        ),
         figures=figures,
         tables={"regions": table},
         details={"patterns": len(model.patterns_), "steps": model.steps_},

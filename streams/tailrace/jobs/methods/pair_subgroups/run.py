@@ -32,7 +32,9 @@ def run(context: Context, options: Options) -> Result:
     scores = {"the attributes": table["z"][0], "attributes shuffled over nodes": model.shuffled_best_.mean()}
     return Result(
         summary="\n".join([opening + found, *lines]),
-        headline=Headline("z of the best rule", scores, f"the mean of {options.permutations:,} shuffles"),
+        headline=Headline(
+            "z of the best rule", scores, f"the mean of {options.permutations:,} shuffles", tied=() if lines else scores
+        ),
         figures=[_plot(table, float(np.quantile(model.shuffled_best_, 1 - _LEVEL)))],
         tables={"subgroups": table},
         details={"rules_tried": model.n_rules_, "nodes": len(attributes), "mean_weight": model.mean_weight_},
