@@ -7,18 +7,16 @@ def _lengths(result):
     return f"{details['bits_with_no_rule']:.0f} bits with no rule, {details['bits']:.0f} with {rules}{exact}"
 
 
-RUNS = [
-    Run(
-        name,
-        f"{{data}}/jobs/cp4im-{name}.csv.gz --target class --min-support {support} --no-negations --folds 10",
-        describe=_lengths,
-    )
+_TABLES = {
+    name: f"{{data}}/jobs/cp4im-{name}.csv.gz --target class --min-support {support} --no-negations"
     for name, support in (("mushroom", 0.2), ("kr-vs-kp", 0.1), ("soybean", 0.1), ("primary-tumor", 0.1))
-] + [
-    Run(
-        "mushroom, exact",
-        "{data}/jobs/cp4im-mushroom.csv.gz --target class --min-support 0.2 --no-negations --exact",
-        describe=_lengths,
+}
+_TABLES |= {"pima": "{data}/jobs/keel-pima.csv --target class", "Elec2": "{data}/elec2.csv.gz --target class"}
+RUNS = [
+    *(
+        Run(f"{name} {flags}", f"{table} {flags}", describe=_lengths)
+        for name, table in _TABLES.items()
+        for flags in ("", "--paper")
     ),
-    Run("Elec2", "{data}/elec2.csv.gz --target class", describe=_lengths),
+    Run("mushroom --exact", f"{_TABLES['mushroom']} --exact", describe=_lengths),
 ]

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
 from tailrace.core.errors import TailraceError
 from tailrace.offline.rule_list import RuleListClassifier
@@ -15,7 +17,7 @@ from tests.jobs.checks import passes_estimator_checks
 
 
 def test_follows_the_conventions_of_scikit_learn():
-    passes_estimator_checks(RuleListClassifier(bins=4))
+    passes_estimator_checks(RuleListClassifier(bins=4, penalty=0.5))
 
 
 def test_code_lengths_of_the_papers_example():
@@ -59,6 +61,57 @@ def test_an_exact_search_that_is_cut_short_says_so():
     assert model.length_ <= model.greedy_length_
 
 
+def customers(count, seed):
+    """Monthly contracts are the wide risk. Within them, new customers with high charges are a far higher one."""
+    random = np.random.default_rng(seed)
+    monthly, tenure, charges = random.random(count) < 0.55, random.uniform(0, 72, count), random.uniform(20, 120, count)
+    odds = np.exp(-3.4 + 2.6 * monthly + 1.5 * (tenure < 15) + 1.2 * (charges > 70) - tenure / 72)
+    return np.column_stack([monthly, tenure, charges]), random.random(count) < odds / (1 + odds)
+
+
+def test_a_wide_rule_hides_no_group_at_higher_risk():
+    X, y = customers(20_000, 99)
+    rivals = [RuleListClassifier(max_items=1), DecisionTreeClassifier(max_leaf_nodes=6)]
+    models = [RuleListClassifier(), RuleListClassifier(paper=True), *rivals]
+    tables = [customers(5000, seed) for seed in range(3)]
+    scores = [[roc_auc_score(y, each.fit(*table).predict_proba(X)[:, 1]) for each in models] for table in tables]
+    ours, papers, *others = np.mean(scores, axis=0)
+    assert ours > papers + 0.01
+    assert ours > max(others) - 0.005
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.integers(0, 10_000))
+def test_no_rule_inserted_anywhere_would_shorten_the_list(seed):
+    random = np.random.default_rng(seed)
+    X = random.random((400, 3)) < 0.5
+    y = random.random(400) < random.choice([0.02, 0.5, 0.98], 8)[X @ [1, 2, 4]]
+
+    def length(rules):
+        under = np.column_stack([*(X[:, rule].all(axis=1) for rule in rules), np.ones(400)]).argmax(axis=1)
+        stated = sum((1 + len(rule)) * math.log2(3) + math.log2(400) for rule in rules)
+        return math.log2(400) + stated + data_bits(np.bincount(under, y), np.bincount(under, ~y)).sum()
+
+    model = RuleListClassifier(max_items=3, negations=False, penalty=1).fit(X, y)
+    rules = [[item.column for item in rule] for rule in model.rules_]
+    itemsets = [list(each) for size in (1, 2, 3) for each in itertools.combinations(range(3), size)]
+    longer = [[*rules[:place], each, *rules[place:]] for each in itemsets for place in range(len(rules) + 1)]
+    assert model.length_ == pytest.approx(length(rules))
+    assert model.length_ <= min(map(length, longer)) + 1e-5
+
+
+def test_the_list_stops_at_max_rules():
+    assert len(RuleListClassifier(max_rules=2).fit(*customers(3000, 0)).rules_) == 2
+
+
+def test_keep_best_saves_the_ordinary_model_where_rules_cannot_follow(run, out):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
+    table["high"] = table.sum(axis=1) > 0
+    result = run("rule-list", table, target="high", folds=2, bins=3, max_rules=1, keep="best")
+    assert (result["model"], "Use random forest" in result["summary"]) == ("random forest", True)
+    assert SavedModel.load(out).predict_one(dict.fromkeys("abcd", 1))["True"] > 0.8
+
+
 def shops(count=600):
     random = np.random.default_rng(0)
     table = pd.DataFrame({"shop": random.choice(list("abc"), count), "age": random.integers(18, 90, count) + 0.5})
@@ -66,7 +119,7 @@ def shops(count=600):
 
 
 def test_names_a_planted_segment_and_saves_a_model(run, out):
-    result = run("rule-list", shops(), target="left")
+    result = run("rule-list", shops(), target="left", folds=2)
     assert [each["rule"] for each in result["tables"]["rules"]] == ["if shop = b", "otherwise"]
     assert result["headline"]["scores"]["rule list"] > 0.8
     assert result["headline"]["scores"]["no rule"] == 0.5
@@ -77,12 +130,12 @@ def test_a_missing_value_is_a_condition(run):
     table = shops()
     table["left"] = np.arange(600) % 5 == 0
     table.loc[table.left, "age"] = None
-    first = run("rule-list", table, target="left")["tables"]["rules"][0]
+    first = run("rule-list", table, target="left", folds=2)["tables"]["rules"][0]
     assert first == {"rule": "if age is missing", "rows": 120, "share": 1.0}
 
 
 def test_noise_gives_no_rule(run):
-    result = run("rule-list", shops().assign(left=np.random.default_rng(5).random(600) < 0.3), target="left")
+    result = run("rule-list", shops().assign(left=np.random.default_rng(5).random(600) < 0.3), target="left", folds=2)
     assert result["summary"].startswith("No rule says where left is True")
 
 

@@ -1,5 +1,6 @@
 """The itemsets that may become rules, over rows kept as bits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,17 @@ class Candidates:
     def totals(self, rows: Bits) -> tuple[int, int]:
         counts = np.bitwise_count(rows)
         return int(counts[: self.boundary].sum()), int(counts[self.boundary :].sum())
+
+    def parts(self, rules: Iterable[int], among: Bits) -> list[Bits]:
+        """Give the rows that fall under each rule of a list, and last those that fall under none."""
+        parts = [among]
+        for cover in map(self.cover, rules):
+            parts[-1:] = parts[-1] & cover, parts[-1] & ~cover
+        return parts
+
+    def under(self, rules: Iterable[int], among: Bits) -> Counts:
+        """Count the positive and the negative rows of each of `parts`."""
+        return np.add.reduceat(np.bitwise_count(self.parts(rules, among)), [0, self.boundary], axis=1, dtype=np.int64)
 
     def counts(self, among: Bits) -> tuple[Counts, Counts]:
         """Count the positive and the negative rows that each itemset covers."""
@@ -79,7 +91,7 @@ def _extend(itemsets: Counts, singles: Counts, words: int) -> Counts:
 
 
 @kernel
-def _popcount(word: np.uint64) -> np.int64:
+def popcount(word: np.uint64) -> np.int64:
     word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
     word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
@@ -98,9 +110,9 @@ def _count(items: Bits, itemsets: Counts, among: Bits, boundary: int, hashed: bo
             for word in range(len(among)):
                 cover[word] &= items[item, word]
         for word in range(boundary):
-            positives[index] += _popcount(cover[word])
+            positives[index] += popcount(cover[word])
         for word in range(boundary, len(among)):
-            negatives[index] += _popcount(cover[word])
+            negatives[index] += popcount(cover[word])
         for word in range(len(among) if hashed else 0):
             mixed = hashes[index] ^ cover[word]
             mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

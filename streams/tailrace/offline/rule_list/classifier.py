@@ -5,25 +5,32 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.binary import BinaryClassifier
 from tailrace.offline.errors import Unsuitable
-from tailrace.offline.rule_list.candidates import mine, pack
+from tailrace.offline.rule_list.candidates import Candidates, mine, pack
+from tailrace.offline.rule_list.insertion import PENALTIES, Grower, Setting, validate
 from tailrace.offline.rule_list.items import Item, make_items
 from tailrace.offline.rule_list.search import Search
 from tailrace.offline.saved import Rules
 
 MOST_EXACT_WORDS = 5_000_000
 MOST_EXACT_CANDIDATES = 20_000
+_MOST_VALIDATED_WORDS = 100_000_000
+_INNER_FOLDS = 5
 
 
 class RuleListClassifier(BinaryClassifier):
-    """An if / else-if list for two classes, whose size is settled by minimum description length.
+    """An if / else-if list for two classes, in which a rule must save bits.
 
     A rule joins up to `max_items` conditions and covers at least `min_support` of all rows. Numbers are cut into
-    `bins`; NaN is a condition of its own. Without `negations`, a column of 0 and 1 is only tested for 1. `exact`
-    goes on from the greedy list by branch and bound, through at most `max_prefixes`.
+    `bins`; NaN is a condition of its own. Without `negations`, a column of 0 and 1 is only tested for 1.
+
+    Each of up to `max_rules` goes where it helps most, and must save `penalty` times its own bits. With no `penalty`,
+    an inner cross-validation chooses `penalty_`, and whether single conditions do better. `paper` only appends rules
+    that save all their bits. `exact` goes on from that list by branch and bound, through at most `max_prefixes`.
 
     After fitting, `rules_` holds each rule's items and `counts_` its rows of each class, the default rule's last.
     `length_` is in bits, and `optimal_` says whether it was proved the shortest.
@@ -45,6 +52,10 @@ class RuleListClassifier(BinaryClassifier):
         negations: bool = True,
         exact: bool = False,
         max_prefixes: int = 2000,
+        max_rules: int = 20,
+        penalty: float | None = None,
+        paper: bool = False,
+        random_state: int | None = 0,
     ) -> None:
         self.max_items = max_items
         self.min_support = min_support
@@ -52,6 +63,10 @@ class RuleListClassifier(BinaryClassifier):
         self.negations = negations
         self.exact = exact
         self.max_prefixes = max_prefixes
+        self.max_rules = max_rules
+        self.penalty = penalty
+        self.paper = paper
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, order="F", ensure_all_finite="allow-nan")
@@ -70,10 +85,24 @@ class RuleListClassifier(BinaryClassifier):
         greedy = search.greedy()
         best, self.optimal_ = search.exact(greedy, self.max_prefixes) if self.exact else (greedy, False)
         self.length_, self.greedy_length_, self.empty_length_ = best.length, greedy.length, search.empty.length
-        self.rules_ = [sorted({items[item] for item in candidates.itemsets[rule]}) for rule in best.rules]
+        rules, self.penalty_ = best.rules, 1.0
+        if not (self.paper or self.exact):
+            grower, setting = Grower(candidates, candidates.everyone, self.max_rules), self._tune(candidates, positive)
+            rules, self.penalty_ = grower.lists([setting])[setting], setting.penalty
+            self.length_ = search.empty.spent + grower.length(rules)
+        self.rules_ = [sorted({items[item] for item in candidates.itemsets[rule]}) for rule in rules]
         self.counts_ = np.zeros((len(self.rules_) + 1, 2), np.int64)
         np.add.at(self.counts_, (self.as_part().first(X), positive.astype(int)), 1)
         return self
+
+    def _tune(self, candidates: Candidates, positive: NDArray[np.bool_]) -> Setting:
+        too_slow = len(candidates.sizes) * len(candidates.everyone) > _MOST_VALIDATED_WORDS
+        if self.penalty is not None or too_slow or np.bincount(positive).min() < _INNER_FOLDS:
+            return Setting(self.max_items, 1.0 if self.penalty is None else self.penalty)
+        splits = StratifiedKFold(_INNER_FOLDS, shuffle=True, random_state=self.random_state).split(positive, positive)
+        folds = [pack(np.isin(np.arange(len(positive)), held_out), positive) for _, held_out in splits]
+        settings = [Setting(items, each) for each in PENALTIES for items in sorted({self.max_items, 1}, reverse=True)]
+        return validate(candidates, settings, folds, self.max_rules)
 
     def as_part(self) -> Rules:
         """Give the fitted list in the form that can be saved. Half a row of each class keeps it from 0 and 1."""

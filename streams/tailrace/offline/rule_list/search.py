@@ -1,4 +1,4 @@
-"""Looks for the rule list with the shortest code."""
+"""The paper's searches for the rule list with the shortest code."""
 
 import heapq
 import math
@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from tailrace.offline.rule_list.candidates import Bits, Candidates
 
-_EPSILON = 1e-9
+EPSILON = 1e-9
 
 
 def data_bits(positives: Any, negatives: Any) -> Any:
@@ -21,6 +21,11 @@ def data_bits(positives: Any, negatives: Any) -> Any:
     """
     total = positives + negatives
     return (xlogy(total, total) - (xlogy(positives, positives) + xlogy(negatives, negatives))) / math.log(2)
+
+
+def rule_bits(candidates: Candidates, rows: int) -> NDArray[np.float64]:
+    """The cost of stating each candidate as a rule."""
+    return np.asarray((1 + candidates.sizes) * math.log2(max(len(candidates.items), 1)) + math.log2(rows))
 
 
 class Prefix(NamedTuple):
@@ -35,7 +40,7 @@ class Search:
     def __init__(self, candidates: Candidates, rows: int) -> None:
         self._candidates = candidates
         item_bits, row_bits = math.log2(max(len(candidates.items), 1)), math.log2(rows)
-        self._rule_bits = (1 + candidates.sizes) * item_bits + row_bits
+        self._rule_bits = rule_bits(candidates, rows)
         self._cheapest_rule = 2 * item_bits + row_bits
         self.empty = Prefix(row_bits + float(data_bits(*candidates.totals(candidates.everyone))), row_bits, ())
 
@@ -43,10 +48,10 @@ class Search:
         best = self.empty
         while len(self._rule_bits):
             lengths, spent, rates = self._extensions(best, self._uncovered(best))
-            if lengths.min() >= best.length - _EPSILON:
+            if lengths.min() >= best.length - EPSILON:
                 break
             # A rule and its complement are equally short. The one that names the outcome reads better.
-            rule = int(np.where(lengths <= lengths.min() + _EPSILON, rates, -1).argmax())
+            rule = int(np.where(lengths <= lengths.min() + EPSILON, rates, -1).argmax())
             best = Prefix(float(lengths[rule]), float(spent[rule]), (*best.rules, rule))
         return best
 
@@ -57,12 +62,12 @@ class Search:
         cutoff = math.inf
         while queue and max_prefixes:
             prefix = heapq.heappop(queue)
-            best = prefix if prefix.length < best.length - _EPSILON else best
+            best = prefix if prefix.length < best.length - EPSILON else best
             if prefix.spent + self._cheapest_rule >= best.length:
                 continue
             uncovered = self._uncovered(prefix)
             # Prefixes that leave the same rows have the same best continuation.
-            if cheapest.get(key := uncovered.tobytes(), math.inf) <= prefix.spent + _EPSILON:
+            if cheapest.get(key := uncovered.tobytes(), math.inf) <= prefix.spent + EPSILON:
                 continue
             cheapest[key] = prefix.spent
             max_prefixes -= 1
@@ -76,10 +81,7 @@ class Search:
         return min([best, *queue[:1]], key=lambda each: each.length), not queue and cutoff == math.inf
 
     def _uncovered(self, prefix: Prefix) -> Bits:
-        rows = self._candidates.everyone
-        for rule in prefix.rules:
-            rows = rows & ~self._candidates.cover(rule)
-        return rows
+        return self._candidates.parts(prefix.rules, self._candidates.everyone)[-1]
 
     def _extensions(self, prefix: Prefix, uncovered: Bits) -> tuple[NDArray[np.float64], ...]:
         """For each candidate as the next rule: the length, the bits spent, and its rate of positives."""

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import FeatureOptions
+from tailrace.jobs.options import FeatureOptions, KeepOptions
 
 
-class Options(FeatureOptions):
+class Options(FeatureOptions, KeepOptions):
     """Say in a few if / else-if rules where a yes-or-no outcome is likely.
 
     INPUT is a table, and --target its column of two classes. Or INPUT is a predict pipeline, with --since and --until
@@ -29,8 +29,15 @@ class Options(FeatureOptions):
     """The number of ranges that a numeric column is cut into."""
     negations: bool = True
     """Also test that a column of 0 and 1 is 0, and that a category is not some value."""
+    max_rules: int = Field(20, ge=1, le=100)
+    """The most rules in the list. --paper and --exact have no such limit."""
+    penalty: float | None = Field(None, gt=0)
+    """A rule must save this many times the bits that it costs; more gives fewer rules. Otherwise it is tuned, from
+    0.25 to 1."""
+    paper: bool = False
+    """Search greedily, as the paper does: add rules only at the end, and only if they save all that they cost."""
     exact: bool = False
-    """Go on from the greedy list by branch and bound."""
+    """Go on from the paper's greedy list by branch and bound."""
     max_prefixes: int = Field(2000, ge=1, le=1_000_000)
     """Where the exact search gives up its proof."""
     folds: int = Field(5, ge=2, le=100)

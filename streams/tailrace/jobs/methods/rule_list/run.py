@@ -16,7 +16,8 @@ from tailrace.jobs.context import Context
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.methods.rule_list import Options
 from tailrace.jobs.mistakes import read_outcomes
-from tailrace.jobs.result import Headline, Result
+from tailrace.jobs.result import Result
+from tailrace.jobs.rivals import ordinary_classifier, savers
 from tailrace.jobs.tabular import class_labels, feature_table
 from tailrace.jobs.validation import AUC, cross_validate, make_folds
 from tailrace.offline.encoder import TableEncoder
@@ -24,6 +25,7 @@ from tailrace.offline.rule_list import Item, RuleListClassifier
 from tailrace.offline.saved import SavedModel
 
 _LEAST_ROWS = 20
+_FLOOR = "no rule"
 
 
 class _Question(NamedTuple):
@@ -38,7 +40,9 @@ class _Question(NamedTuple):
 def run(context: Context, options: Options) -> Result:
     question = _mistakes(context, options) if options.target is None else _table(context, options, options.target)
     encoder = TableEncoder(fill=False).fit(question.features)
-    model = RuleListClassifier(**options.model_dump(include=set(RuleListClassifier().get_params())))
+    model = RuleListClassifier(
+        **options.model_dump(include=set(RuleListClassifier().get_params())), random_state=options.seed
+    )
     rows = encoder.transform(question.features)
     with context.terminal.progress("Searching", None):
         model.fit(rows, question.y)
@@ -48,9 +52,15 @@ def run(context: Context, options: Options) -> Result:
         f"No rule says where {question.outcome}. The share is {rules['share'].iloc[-1]:.1%} of {len(rows):,} rows."
     )
     unproved = "The exact search stopped at --max-prefixes, so a shorter list may exist."
+    found = [f"Where {question.outcome}:", *lines] if model.rules_ else [nothing]
+    estimators = _estimators(options, question.y, encoder, model)
+    folds = make_folds(question.y, options.folds, options.seed, stratify=True)
+    comparison = cross_validate(context, estimators, question.features, question.y, folds, "predict_proba")
+    headline = comparison.headline(AUC, floor=_FLOOR)
     return Result(
-        summary="\n".join([f"Where {question.outcome}:", *lines]) if model.rules_ else nothing,
-        headline=_compare(context, options, question, encoder, model),
+        # Rules about a pipeline's mistakes are an explanation, so there is no model to choose.
+        summary="\n".join([*found, headline.advice()] if options.target else found),
+        headline=headline,
         figures=[_plot(rules, question.outcome)],
         tables={"rules": rules},
         details={
@@ -58,9 +68,11 @@ def run(context: Context, options: Options) -> Result:
             "bits_greedy": model.greedy_length_,
             "bits_with_no_rule": model.empty_length_,
             "proved_shortest": model.optimal_,
+            "penalty": model.penalty_,
         },
         notes=[unproved] if options.exact and not model.optimal_ else [],
         model=SavedModel(encoder.encoding_, model.as_part(), model.classes_.tolist()) if options.target else None,
+        rivals=savers(estimators, question.features, question.y) if options.target else {},
     )
 
 
@@ -96,14 +108,15 @@ def _mistakes(context: Context, options: Options) -> _Question:
     return _Question(feature_table(outcomes.features, options), wrong, True, f"{pipeline.name} {outcome}", errors)
 
 
-def _compare(
-    context: Context, options: Options, question: _Question, encoder: TableEncoder, model: RuleListClassifier
-) -> Headline:
+def _estimators(options: Options, y: NDArray[Any], encoder: TableEncoder, model: RuleListClassifier) -> dict[str, Any]:
     tree = DecisionTreeClassifier(max_leaf_nodes=max(2, len(model.counts_)), random_state=options.seed)
-    rivals = {"rule list": model, "tree with as many leaves": tree, "no rule": DummyClassifier(strategy="uniform")}
-    estimators = {name: make_pipeline(encoder, estimator) for name, estimator in rivals.items()}
-    folds = make_folds(question.y, options.folds, options.seed, stratify=True)
-    return cross_validate(context, estimators, question.features, question.y, folds, "predict_proba").headline(AUC)
+    return {
+        "rule list": make_pipeline(encoder, model),
+        # A saved tree has no branch for a gap.
+        "tree with as many leaves": make_pipeline(TableEncoder(), tree),
+        **ordinary_classifier(y, options.seed),
+        _FLOOR: make_pipeline(encoder, DummyClassifier(strategy="uniform")),
+    }
 
 
 def _rule_table(
