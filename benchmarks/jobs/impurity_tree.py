@@ -9,12 +9,15 @@ def _write_wdbc(_data, work):
     load_breast_cancer(as_frame=True).frame.to_csv(work / "wdbc.csv", index=False)
 
 
+def _leaves(result):
+    return f"{result['details']['leaves']} leaves, of {result['details']['unpruned_leaves']}"
+
+
+_TABLES = {"wdbc": "{work}/wdbc.csv --target target"}
+_TABLES |= {name: f"{{data}}/jobs/keel-{name}.csv --target class" for name in ("sonar", "pima")}
 # Each alpha is the one that the paper chose for that table.
 RUNS = [
-    Run("wdbc", f"{{work}}/wdbc.csv --target target --alpha 12 {_PROTOCOL}", _write_wdbc),
-    *(
-        Run(name, f"{{data}}/jobs/keel-{name}.csv --target class --alpha {alpha} {_PROTOCOL}")
-        for name, alpha in (("sonar", 42), ("pima", 14))
-    ),
-    Run("wdbc, alpha tuned", f"{{work}}/wdbc.csv --target target {_PROTOCOL}", _write_wdbc),
+    Run(f"{name} {flags}", f"{_TABLES[name]} {flags} {_PROTOCOL}", _write_wdbc, _leaves)
+    for name, alpha in (("wdbc", 12), ("sonar", 42), ("pima", 14))
+    for flags in ("", f"--alpha {alpha} --no-prune")
 ]

@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.offline.binary import BinaryClassifier
+from tailrace.offline.pruning import Grown
 from tailrace.offline.saved import Trees
 
 __all__ = ["DynamicImpurityTree"]
@@ -39,11 +40,11 @@ def impurity(first: Any, second: Any, alpha: float) -> Floats:
 
 
 class DynamicImpurityTree(BinaryClassifier):
-    """An unpruned tree for two classes, in which each candidate child is scored by the measure that suits it.
+    """A tree for two classes, in which each candidate child is scored by the measure that suits it.
 
     A child whose classes are more uneven than `alpha` to 1 is scored by Hellinger distance, and any other by Gini's
-    index. With no `alpha`, an inner cross-validation chooses `alpha_`; infinity gives a plain Gini tree. `tree_` has
-    the nodes, and `counts_` their rows of each class.
+    index. With no `alpha`, an inner cross-validation chooses `alpha_`; infinity gives a plain Gini tree. With `prune`,
+    it also chooses how far the tree is cut back. `tree_` has the nodes, and `counts_` their rows of each class.
 
     >>> tree = DynamicImpurityTree(alpha=30).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
     >>> tree.tree_.threshold[0].item(), tree.predict([[2.4], [2.6]]).tolist()
@@ -59,41 +60,49 @@ class DynamicImpurityTree(BinaryClassifier):
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
         random_state: int | None = None,
+        prune: bool = True,
     ) -> None:
         self.alpha = alpha
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.random_state = random_state
+        self.prune = prune
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float32)
         second = self._is_second_class(y)
         random = check_random_state(self.random_state)
-        self.alpha_ = self._tune(X, second, random) if self.alpha is None else self.alpha
-        self.tree_, self.counts_ = self._grow(X, second, self.alpha_, random)
+        self.alpha_, self.leaf_cost_ = self._tune(X, second, random)
+        grown = self._grow(X, second, self.alpha_, random)
+        self.unpruned_leaves_ = int(np.sum(grown.tree.left < 0))
+        self.tree_, self.counts_ = grown.pruned(self.leaf_cost_) if self.leaf_cost_ else grown
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.tree_(validate_data(self, X, reset=False, dtype=np.float32))
 
-    def _tune(self, X: Any, second: Mask, random: np.random.RandomState) -> float:
-        if np.bincount(second).min() < _INNER_FOLDS:
-            return _UNTUNED_ALPHA
-        folds = list(StratifiedKFold(_INNER_FOLDS, shuffle=True, random_state=random).split(X, second))
+    def as_part(self) -> Trees:
+        return self.tree_
 
-        def score(alpha: float) -> float:
-            predicted = np.zeros_like(second)
-            for train, test in folds:
-                tree, _ = self._grow(X[train], second[train], alpha, random)
-                predicted[test] = tree(X[test]).argmax(axis=1)
-            return float(balanced_accuracy_score(second, predicted))
+    def _tune(self, X: Any, second: Mask, random: np.random.RandomState) -> tuple[float, float]:
+        """Choose alpha and the cost of a leaf together. Of equally good costs, the highest wins."""
+        if np.bincount(second).min() < _INNER_FOLDS or not (self.prune or self.alpha is None):
+            return self.alpha or _UNTUNED_ALPHA, 0.0
+        alphas = ALPHAS if self.alpha is None else (self.alpha,)
+        costs = np.array([*2 ** np.arange(np.log2(len(X)) // 1, -2.5, -0.5), 0] if self.prune else [0.0])
+        shares = np.zeros((len(X), len(costs), len(alphas)))
+        for train, test in StratifiedKFold(_INNER_FOLDS, shuffle=True, random_state=random).split(X, second):
+            for number, alpha in enumerate(alphas):
+                shares[test, :, number] = self._grow(X[train], second[train], alpha, random).shares(X[test], costs)
+        scores = (np.mean(shares[second] > 0.5, axis=0) + np.mean(shares[~second] <= 0.5, axis=0)) / 2
+        if self.prune:
+            # Balanced accuracy alone keeps leaves of noise, and the Brier score alone gives up on a rare class.
+            scores -= np.mean((shares - second[:, None, None]) ** 2, axis=0)
+        cost, alpha_at = np.unravel_index(scores.argmax(), scores.shape)
+        return alphas[alpha_at], float(costs[cost])
 
-        return max(ALPHAS, key=score)
-
-    def _grow(
-        self, X: Any, second: Mask, alpha: float, random: np.random.RandomState
-    ) -> tuple[Trees, NDArray[np.int64]]:
+    def _grow(self, X: Any, second: Mask, alpha: float, random: np.random.RandomState) -> Grown:
         most = 2 * len(X)
         feature, left, threshold = np.zeros(most, np.int64), np.full(most, -1), np.zeros(most)
         counts = np.zeros((most, 2), np.int64)
@@ -112,7 +121,24 @@ class DynamicImpurityTree(BinaryClassifier):
                 size += 2
         feature, left, threshold, counts = feature[:size], left[:size], threshold[:size], counts[:size]
         shares = counts / counts.sum(axis=1, keepdims=True)
-        return Trees(np.zeros(1, np.int64), feature, threshold, left, np.where(left < 0, -1, left + 1), shares), counts
+        right = np.where(left < 0, -1, left + 1)
+        return Grown(Trees(np.zeros(1, np.int64), feature, threshold, left, right, shares), counts)
+
+
+class GiniTree(DynamicImpurityTree):
+    """scikit-learn's tree, pruned in the same way, as a baseline. Give it any `alpha`, so that none is tuned."""
+
+    _criterion = "gini"
+
+    def _grow(self, X: Any, second: Mask, alpha: float, random: np.random.RandomState) -> Grown:
+        shape = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf, "random_state": random}
+        model = DecisionTreeClassifier(criterion=self._criterion, **shape).fit(X, second)
+        tree = Trees.from_sklearn(model)
+        return Grown(tree, np.rint(tree.values * model.tree_.n_node_samples[:, None]).astype(np.int64))
+
+
+class EntropyTree(GiniTree):
+    _criterion = "entropy"
 
 
 def _best_split(columns: Any, second: Mask, alpha: float, least: int) -> tuple[int, float] | None:

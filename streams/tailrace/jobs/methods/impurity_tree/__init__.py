@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from tailrace.jobs.job import Job, run_of
-from tailrace.jobs.options import TargetOptions
+from tailrace.jobs.options import KeepOptions, TargetOptions
 
 
-class Options(TargetOptions):
+class Options(TargetOptions, KeepOptions):
     """Grow a tree for two classes that scores lopsided nodes by Hellinger distance, and others by Gini's index.
 
     The limit is 2,000,000 values, once each category is a column.
@@ -15,9 +15,11 @@ class Options(TargetOptions):
     alpha: float | None = Field(None, ge=1)
     """A node is lopsided if one class outnumbers the other more than this. Otherwise it is tuned, from 8 to 128."""
     max_depth: int | None = Field(None, ge=1)
-    """The most tests on the way to a leaf. Otherwise the tree grows until its leaves are pure."""
+    """The most tests on the way to a leaf."""
     min_leaf: int = Field(1, ge=1)
     """The fewest rows in a leaf."""
+    prune: bool = True
+    """Cut the tree back as far as an inner cross-validation advises. The paper does not."""
     repeats: int = Field(1, ge=1, le=100)
     """How often to repeat the cross-validation."""
 
