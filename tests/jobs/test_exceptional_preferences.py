@@ -34,13 +34,38 @@ def test_quality_of_a_quarter_that_moves_one_label_from_last_to_first(measure, d
 def test_every_subgroup_has_the_size_and_quality_of_its_conditions(seed):
     random = np.random.default_rng(seed)
     X, ranks = random.choice([0, 1, 2, np.nan], (40, 3)), random.integers(0, 3, (40, 4))
-    subgroups = ExceptionalPreferences("pairwise", width=5, min_support=0.1, shuffles=1).fit(X, ranks).subgroups_
+    subgroups = (
+        ExceptionalPreferences("pairwise", width=5, min_support=0.1, shuffles=1, paper=True).fit(X, ranks).subgroups_
+    )
     assert subgroups
     for subgroup in subgroups:
         cover = subgroup.covers(X)
         shift = (preference_matrix(ranks) - preference_matrix(ranks[cover])) / 2
         assert subgroup.size == cover.sum() >= 4
         assert subgroup.quality == pytest.approx(cover.mean() ** 0.5 * np.abs(shift).max())
+
+
+def test_noise_joins_no_segment_and_the_planted_one_comes_first():
+    noisy = {False: 0, True: 0}
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = np.column_stack(
+            [random.integers(0, 4, (400, 2)), random.normal(size=400), np.eye(3)[random.choice(3, 400)]]
+        )
+        ranks = random.normal([0, 1, 2], 0.8, (400, 3))
+        ranks[(X[:, 0] >= 2) & (X[:, 1] <= 1), 2] -= 3
+        for paper in noisy:
+            found = ExceptionalPreferences(width=20, shuffles=1, random_state=0, paper=paper).fit(X, ranks).subgroups_
+            assert found[0].conditions == ((0, ">=", 2), (1, "<=", 1))
+            noisy[paper] += any(condition.column >= 2 for each in found for condition in each.conditions)
+    assert noisy[False] <= 1 < 10 <= noisy[True]
+
+
+def test_two_conditions_that_only_matter_together_are_found():
+    X = np.random.default_rng(0).integers(0, 2, (200, 2))
+    ranks = np.where(X[:, :1] == X[:, 1:], [1, 2], [2, 1])
+    found = ExceptionalPreferences(shuffles=3, random_state=0).fit(X, ranks).subgroups_
+    assert [len(each.conditions) for each in found] == [2] * 4
 
 
 def test_a_search_too_large_is_refused():
@@ -67,6 +92,7 @@ def test_job_finds_nothing_in_unrelated_rankings(run):
     table = table.join(liking.sample(frac=1, random_state=0, ignore_index=True))
     result = run("exceptional-preferences", table, scores=list(liking), shuffles=19, width=10)
     assert result["summary"].startswith("No segment")
+    assert result["tables"]["segments"] == []
 
 
 def test_job_refuses_what_is_no_ranking(run):

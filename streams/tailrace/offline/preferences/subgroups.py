@@ -1,7 +1,8 @@
 """Exceptional preferences mining."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple, Self
 
@@ -12,6 +13,8 @@ from sklearn.utils.validation import validate_data
 
 from tailrace.offline.choices import Measure
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.parallel import in_parallel
+from tailrace.offline.preferences.evidence import Evidence, mean_signs
 from tailrace.offline.preferences.ranks import (
     Floats,
     Progress,
@@ -64,7 +67,9 @@ class ExceptionalPreferences(RankingEstimator):
 
     `norm` looks at the whole matrix, `labelwise` at its most changed row, and `pairwise` at its most changed cell.
     `subgroups_` holds the `top` best, without any whose Jaccard overlap with a better one is above `max_overlap`.
-    `matrix_` is that of all rows, and `null_` the best quality after each of the `shuffles`.
+    Unless `paper` is set, each of a subgroup's conditions must add more than chance would, so there may be none.
+    `matrix_` is that of all rows, `best_quality_` the highest that the search met, and `null_` the highest after each
+    of the `shuffles`.
 
     >>> X = np.arange(80.0)[:, None]
     >>> miner = ExceptionalPreferences(shuffles=19, random_state=0).fit(X, np.where(X < 60, [1, 2, 3], [3, 2, 1]))
@@ -86,6 +91,7 @@ class ExceptionalPreferences(RankingEstimator):
         max_overlap: float = 0.7,
         shuffles: int = 99,
         random_state: int | None = None,
+        paper: bool = False,
     ) -> None:
         self.measure = measure
         self.depth = depth
@@ -96,6 +102,7 @@ class ExceptionalPreferences(RankingEstimator):
         self.max_overlap = max_overlap
         self.shuffles = shuffles
         self.random_state = random_state
+        self.paper = paper
 
     def fit(self, X: Any, y: Any, progress: Progress = iter) -> Self:
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_all_finite="allow-nan")
@@ -104,9 +111,13 @@ class ExceptionalPreferences(RankingEstimator):
         self._check_size(len(ranks), ranks.shape[1], len(conditions))
         holds = np.array([each.holds(X) for each in conditions], bool).reshape(len(conditions), len(X))
         search, signs = _Search(self, holds, ranks.shape[1]), pair_signs(ranks)
-        random = check_random_state(self.random_state)
-        shuffled = (search.run(signs[random.permutation(len(X))]) for _ in progress(range(self.shuffles)))
-        self.null_ = np.array([found[0].quality if found else 0.0 for found in shuffled])
+        seeds = check_random_state(self.random_state).randint(2**31, size=self.shuffles).tolist()
+        shuffled = in_parallel(partial(search.best_when_shuffled, signs), seeds)
+        self.null_ = np.array([best for _, best in zip(progress(range(self.shuffles)), shuffled, strict=True)])
+        ranked = search.run(signs)
+        self.best_quality_ = ranked[0].quality if ranked else 0.0
+        if not self.paper:
+            ranked = search.supported(signs, self.null_)
         self.matrix_ = preference_matrix(ranks)
         self.subgroups_ = [
             Subgroup(
@@ -116,7 +127,7 @@ class ExceptionalPreferences(RankingEstimator):
                 p_value(found.quality, self.null_),
                 preference_matrix(ranks[found.cover]),
             )
-            for found in islice(_diverse(search.run(signs), self.max_overlap), self.top)
+            for found in islice(_diverse(ranked, self.max_overlap), self.top)
         ]
         return self
 
@@ -169,16 +180,49 @@ class _Search:
 
     def run(self, signs: NDArray[np.float32]) -> list[_Found]:
         """Return the beams of all depths, best first."""
+        return _best_first(each for _, _, beam in self._levels(signs) for each in beam)
+
+    def best_when_shuffled(self, signs: NDArray[np.float32], seed: int) -> float:
+        found = self.run(np.random.default_rng(seed).permutation(signs))
+        return found[0].quality if found else 0.0
+
+    def supported(self, signs: NDArray[np.float32], null: Floats) -> list[_Found]:
+        """Return the best of each depth whose every condition adds something, and that beat most shuffles."""
+        levels = list(self._levels(signs))
+        floor, seen = np.median(null) if len(null) else 0, set[bytes]()
+        tried = [max(len(self._holds), np.count_nonzero(qualities > floor)) for _, qualities, _ in levels]
+        evidence = Evidence(self._holds, signs, tried)
+        overall = signs.mean(axis=0, dtype=float)
+
+        def distance(counts: Floats) -> float:
+            return float(self._distance((overall - mean_signs(counts))[None])[0])
+
+        def all_add(conditions: tuple[int, ...], quality: float) -> bool:
+            # Shuffles test a lone condition too, and better if it moves many pairs a little.
+            if len(conditions) == 1 and p_value(quality, null) <= 0.05:
+                return True
+            part = evidence.counts(conditions)
+            wholes = (evidence.without(conditions, place) for place in reversed(range(len(conditions))))
+            return all(
+                evidence.differs(part, each, len(conditions)) and distance(part) > distance(each) for each in wholes
+            )
+
+        found: list[_Found] = []
+        for parents, qualities, _ in levels:
+            passing = self._best_unseen(parents, np.where(qualities > floor, qualities, 0), seen, all_add)
+            found += islice(passing, self._settings.width)
+        return _best_first(found)
+
+    def _levels(self, signs: NDArray[np.float32]) -> Iterator[tuple[list[_Found], Floats, list[_Found]]]:
+        """For each depth, yield the parents, the quality of each of their refinements, and the best of those."""
         overall = signs.mean(axis=0, dtype=float)
         counted = np.hstack([signs, np.ones((self._rows, 1), np.float32)])
         beam = [_Found(0.0, (), np.ones(self._rows, bool))]
-        found: list[_Found] = []
         seen: set[bytes] = set()
         for _ in range(self._settings.depth if signs.size else 0):
-            qualities = np.array([self._refine(parent, counted, overall) for parent in beam])
-            beam = list(islice(self._best_unseen(beam, qualities, seen), self._settings.width))
-            found += beam
-        return sorted(found, key=lambda each: -each.quality)
+            parents, qualities = beam, np.array([self._refine(parent, counted, overall) for parent in beam])
+            beam = list(islice(self._best_unseen(parents, qualities, seen), self._settings.width))
+            yield parents, qualities, beam
 
     def _refine(self, parent: _Found, counted: NDArray[np.float32], overall: Floats) -> Floats:
         rows = np.flatnonzero(parent.cover)
@@ -198,10 +242,21 @@ class _Search:
                 return np.abs(shifts).max(axis=1)
         raise ValueError(f"measure must be 'norm', 'labelwise' or 'pairwise', not {self._settings.measure!r}")
 
-    def _best_unseen(self, parents: list[_Found], qualities: Floats, seen: set[bytes]) -> Iterator[_Found]:
+    def _best_unseen(
+        self,
+        parents: list[_Found],
+        qualities: Floats,
+        seen: set[bytes],
+        accept: Callable[[tuple[int, ...], float], bool] | None = None,
+    ) -> Iterator[_Found]:
         for index in np.argsort(-qualities, axis=None, kind="stable")[: np.count_nonzero(qualities > 1e-12)]:
             row, condition = divmod(int(index), len(self._holds))
-            cover = parents[row].cover & self._holds[condition]
-            if (key := np.packbits(cover).tobytes()) not in seen:
+            cover, quality = parents[row].cover & self._holds[condition], float(qualities[row, condition])
+            conditions, key = (*parents[row].conditions, condition), np.packbits(cover).tobytes()
+            if key not in seen and (accept is None or accept(conditions, quality)):
                 seen.add(key)
-                yield _Found(float(qualities[row, condition]), (*parents[row].conditions, condition), cover)
+                yield _Found(quality, conditions, cover)
+
+
+def _best_first(found: Iterable[_Found]) -> list[_Found]:
+    return sorted(found, key=lambda each: -each.quality)

@@ -30,6 +30,8 @@ class Options(RankingOptions):
     """Leave out a segment that shares more than this with a better one (rows in both, over rows in either)."""
     shuffles: int = Field(99, ge=19, le=10_000)
     """How often to search shuffled rankings, to learn what chance gives."""
+    paper: bool = False
+    """Rank segments by quality alone, as the paper does, even if one of their conditions adds nothing."""
 
 
 JOB = Job(

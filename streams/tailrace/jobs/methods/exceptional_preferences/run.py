@@ -19,6 +19,8 @@ from tailrace.offline.preferences import Condition, ExceptionalPreferences, Subg
 from tailrace.offline.preferences.ranks import Floats
 
 _PLOTTED = 3
+_NAMED_LABELS = 8
+_COLUMNS = ["segment", "rows", "quality", "p", "largest change", "share here", "share overall", "order"]
 
 
 def run(context: Context, options: Options) -> Result:
@@ -28,7 +30,7 @@ def run(context: Context, options: Options) -> Result:
     miner = ExceptionalPreferences(**settings, random_state=options.seed)
     searching = partial(context.steps, description="Searching shuffled rankings")
     miner.fit(encoder.transform(rankings.features), rankings.ranks, searching)
-    if not miner.subgroups_:
+    if not miner.best_quality_:
         raise JobError("no segment is large enough and ranks differently; lower --min-support, or add features")
 
     columns = encoder.encoding_.columns()
@@ -39,19 +41,20 @@ def run(context: Context, options: Options) -> Result:
     named = list(zip(names, miner.subgroups_, strict=True))
     rows = [_describe(name, subgroup, miner.matrix_, labels) for name, subgroup in named]
     chance = float(np.quantile(miner.null_, 0.95))
+    best = miner.subgroups_[0].quality if miner.subgroups_ else miner.best_quality_
     return Result(
-        summary=_summary(rows),
+        summary=_summary(rows, _order(miner.matrix_, labels)),
         headline=Headline(
             f"{options.measure} quality",
-            {"best segment": miner.subgroups_[0].quality, "best on shuffled rankings": chance},
+            {"best segment": best, "best on shuffled rankings": chance},
             f"beside the 95th percentile of {options.shuffles} searches of shuffled rankings",
         ),
         figures=[_matrices(name, each.matrix, miner.matrix_, labels) for name, each in named[:_PLOTTED]]
         + [plots.bars("Quality", {name: each.quality for name, each in named[:20]} | {"by chance": chance})],
-        tables={"segments": pd.DataFrame(rows)},
+        tables={"segments": pd.DataFrame(rows, columns=_COLUMNS)},
         details={
             "labels": labels,
-            "order": _order(miner.matrix_, labels),
+            "order": " > ".join(_order(miner.matrix_, labels)),
             "matrix": miner.matrix_,
             "segment_matrices": [subgroup.matrix for subgroup in miner.subgroups_],
         },
@@ -65,8 +68,8 @@ def _condition(condition: Condition, name: str, level: str | None) -> str:
     return f"{name} is missing" if condition.test == "missing" else f"{name} {condition.test} {condition.value:.15g}"
 
 
-def _order(matrix: Floats, labels: list[str]) -> str:
-    return " > ".join(labels[index] for index in np.argsort(-matrix.sum(axis=1), kind="stable"))
+def _order(matrix: Floats, labels: list[str]) -> list[str]:
+    return [labels[index] for index in np.argsort(-matrix.sum(axis=1), kind="stable")]
 
 
 def _describe(name: str, subgroup: Subgroup, overall: Floats, labels: list[str]) -> dict[str, Any]:
@@ -80,18 +83,20 @@ def _describe(name: str, subgroup: Subgroup, overall: Floats, labels: list[str])
         # A tie counts as half.
         "share here": (1 + subgroup.matrix[rises, falls]) / 2,
         "share overall": (1 + overall[rises, falls]) / 2,
-        "order": _order(subgroup.matrix, labels),
+        "order": " > ".join(_order(subgroup.matrix, labels)),
     }
 
 
-def _summary(rows: list[dict[str, Any]]) -> str:
+def _summary(rows: list[dict[str, Any]], order: list[str]) -> str:
     lines = [
         f"{row['segment']} ({row['rows']:,} rows) puts {row['largest change']} in {row['share here']:.0%} of rankings,"
         f" against {row['share overall']:.0%} overall (p = {row['p']:.2g})."
         for row in rows[:_PLOTTED]
         if row["p"] <= 0.05
     ]
-    return "\n".join(lines) or "No segment differs more than segments of shuffled rankings do."
+    found = "\n".join(lines) or "No segment differs more than segments of shuffled rankings do."
+    named = [*order[:_NAMED_LABELS], "..."] if len(order) > _NAMED_LABELS else order
+    return f"{found}\nOver all rows, the order is {' > '.join(named)}"
 
 
 def _matrices(name: str, matrix: Floats, overall: Floats, labels: list[str]) -> go.Figure:

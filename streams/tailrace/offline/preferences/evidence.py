@@ -1,0 +1,48 @@
+"""Tests that each condition of a subgroup adds something to the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import rel_entr
+from scipy.stats import chi2
+
+from tailrace.offline.preferences.ranks import Floats
+
+_LEVEL = 0.02
+
+
+class Evidence:
+    """Among the rows that the other conditions leave, a condition must change how often some label is ahead of another.
+
+    It is a G-test, with Bonferroni's correction for the pairs of labels and for the subgroups `tried` at each depth.
+    """
+
+    def __init__(self, holds: NDArray[np.bool_], signs: NDArray[np.float32], tried: Sequence[int]) -> None:
+        self._holds = _packed(holds)
+        self._outcomes = _packed(np.vstack([signs.T > 0, signs.T < 0, np.ones(len(signs), bool)]))
+        self._limits = chi2.isf(_LEVEL / np.maximum(1, signs.shape[1] * np.array(tried, float)), 1)
+
+    def without(self, conditions: Sequence[int], place: int) -> Floats:
+        return self.counts([*conditions[:place], *conditions[place + 1 :]])
+
+    def counts(self, conditions: Sequence[int]) -> Floats:
+        """Count the rows with each pair's first label ahead, those with its second ahead, and last all rows."""
+        cover = np.bitwise_and.reduce(self._holds[list(conditions)], axis=0)
+        return np.asarray(np.bitwise_count(self._outcomes & cover).sum(axis=1), float)
+
+    def differs(self, part: Floats, whole: Floats, depth: int) -> bool:
+        sides, shares = np.array([part, whole - part]), whole[:-1] / whole[-1]
+        ahead, rows = sides[:, :-1], sides[:, -1:]
+        statistics = 2 * (rel_entr(ahead, rows * shares) + rel_entr(rows - ahead, rows * (1 - shares))).sum(axis=0)
+        return bool(statistics.max() > self._limits[depth - 1])
+
+
+def mean_signs(counts: Floats) -> Floats:
+    first, second = counts[:-1].reshape(2, -1)
+    return np.asarray((first - second) / counts[-1])
+
+
+def _packed(masks: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    packed = np.packbits(masks, axis=1)
+    return np.ascontiguousarray(np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))).view(np.uint64)
