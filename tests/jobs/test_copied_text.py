@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tailrace.core.errors import TailraceError
 from tailrace.offline.text.copies import Copy, CopyFinder
 from tailrace.offline.text.spectra import Coder
+from tailrace.offline.text.words import spans
 
 
 def prose(length, seed):
@@ -38,6 +39,50 @@ def test_replaced_words_stay_in_a_run_and_an_insertion_splits_it():
     query = [*source[:10], "other", *source[11:35], "extra", *source[35:]]
     found = CopyFinder().compare(" ".join(query), " ".join(source))
     assert found == [Copy(0, 0, 0, 0, 35, 34), Copy(0, 0, 36, 35, 25, 25)]
+
+
+RUN = "The well-known state-of-the-art database doesn't offer efficient real-time naive e-mail filters to co-workers"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"-": " "},
+        {"-": ""},
+        {"-": "\u2010"},
+        {"-": " \u2013 "},
+        {"database": "data base", "filters": "fil-\r\nters", "efficient": "effi\u00adcient", "offer": "of- fer"},
+        {"'": "\u02bc", "ffi": "\ufb03", "naive": "nai\u0308ve", "database": "\u201cDATA\u200dBASE\u201d"},
+    ],
+)
+def test_spelling_does_not_hide_a_run_and_its_places_are_those_of_the_original(changes):
+    changed = RUN
+    for old, new in changes.items():
+        changed = changed.replace(old, new)
+    texts = [f"\ufb01rst Stra\u00dfe: {RUN}, we said.", f"As is clear\u2014{changed}. No more."]
+    [copy] = CopyFinder().fit(texts).search()
+    places = spans(texts[1])[copy.query_start :][: copy.length]
+    assert (texts[1][places[0][0] : places[-1][1]], copy.matches) == (changed, copy.length)
+    assert texts[0][spans(texts[0])[copy.source_start][0] :].startswith(RUN)
+    assert CopyFinder().compare(*texts) == [Copy(0, 0, 2, 3, 13, 13)]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(st.sampled_from([" ", "-", "", "-\n"]), min_size=13, max_size=13), min_size=1, max_size=4))
+def test_a_run_is_found_however_its_words_are_joined(joints):
+    run = prose(14, 0)
+    written = ["".join(map("".join, zip(run, [*each, ""], strict=True))) for each in joints]
+    queries = [" ".join([*prose(20, row + 1), each, "end"]) for row, each in enumerate(written)]
+    found = CopyFinder().fit([" ".join([*prose(30, 9), *run])]).search(queries)
+    assert sorted(each[:5] for each in found) == [
+        (row, 0, 20, 30, len(spans(each))) for row, each in enumerate(written)
+    ]
+
+
+def test_every_pair_is_found_when_more_texts_share_a_run_than_there_are_candidates():
+    texts = [" ".join(prose(40, row) + prose(14, 99) + prose(40, row + 50)) for row in range(30)]
+    found, by_peaks = (len(CopyFinder(paper=paper).fit(texts).search()) for paper in (False, True))
+    assert by_peaks < found == 30 * 29 / 2
 
 
 def test_the_filter_halves_what_is_stored():

@@ -1,6 +1,7 @@
 """Finds copied runs of words from the spectra of texts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
 from tailrace.offline.errors import Unsuitable
+from tailrace.offline.text.alignment import LetterIndex, Letters, best_stretch, follow, plain_words, unhyphenated
 from tailrace.offline.text.spectra import Coded, Coder
 from tailrace.offline.text.words import check_texts, words
 
@@ -23,10 +25,13 @@ _LENGTH = 2 * BLOCK
 _MOST_BYTES = 1 << 30
 _MOST_BLOCK_PAIRS = 20_000_000
 _PAIRS_AT_ONCE = 8192
+_SEEDS_PER_CANDIDATE = 10
+Seed = tuple[int, int, int]
+"""A source, a word of the query, and the word of the source that it matches."""
 
 
 class Copy(NamedTuple):
-    """A run that a query shares with a source. Places and lengths are in words, counted from 0."""
+    """A run that a query shares with a source. Places count words from 0, and lengths are in the query's."""
 
     query: int
     source: int
@@ -36,11 +41,18 @@ class Copy(NamedTuple):
     matches: int
 
 
+class _Text(NamedTuple):
+    coded: Coded
+    letters: Letters
+
+
 class CopyFinder(BaseEstimator):
     """Store the spectra of overlapping blocks of texts, and search them for runs of a query.
 
     `keep` is the share of frequencies that is stored. The `candidates` sharpest peaks for each block of a query are
-    checked word by word. A run may have words replaced, and is reported if `min_words` of it match.
+    checked word by word. A run may have words replaced, and is reported if `min_words` of it match in either text.
+    Only letters and digits count, so words may be hyphenated, joined or split. An index of letters finds the unaltered
+    runs that the peaks miss, unless `paper` is set.
 
     >>> finder = CopyFinder(min_words=4).fit(["It rains.", "They say that all happy families are alike, you know."])
     >>> finder.search(["All happy families are alike."])
@@ -48,72 +60,83 @@ class CopyFinder(BaseEstimator):
     """
 
     def __init__(
-        self, dimensions: int = 32, keep: float = 1.0, min_words: int = 10, candidates: int = 10, random_state: int = 0
+        self,
+        dimensions: int = 32,
+        keep: float = 1.0,
+        min_words: int = 10,
+        candidates: int = 10,
+        random_state: int = 0,
+        paper: bool = False,
     ) -> None:
         self.dimensions = dimensions
         self.keep = keep
         self.min_words = min_words
         self.candidates = candidates
         self.random_state = random_state
+        self.paper = paper
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
-        coder = self._coder()
-        listed = [words(text) for text in check_texts(X)]
-        self.blocks_ = _blocks(map(len, listed))
+        coder, texts = self._coder(), check_texts(X)
+        self.blocks_ = _blocks(len(words(text)) for text in texts)
         if not len(self.blocks_):
             raise Unsuitable("the texts have no words")
         if (size := len(self.blocks_) * coder.bins(_LENGTH) * self.dimensions * 8) > _MOST_BYTES:
             raise Unsuitable(
                 f"the spectra would take {size / 2**30:.1f} GiB, and the limit is 1; use less text or fewer dimensions"
             )
-        self._sources = [coder.code(each) for each in listed]
+        self._sources = [self._read(text) for text in texts]
         self.spectra_ = self._spectra(self._sources, self.blocks_)
         return self
 
     def search(self, X: Iterable[str] | None = None) -> list[Copy]:
         """Give the runs, those of most matches first. Without queries, compare the stored texts with each other."""
         check_is_fitted(self)
-        coder = self._coder()
-        queries = self._sources if X is None else [coder.code(words(text)) for text in check_texts(X)]
-        blocks = _blocks(len(each.hashes) for each in queries)
+        queries = self._sources if X is None else [self._read(text) for text in check_texts(X)]
+        blocks = _blocks(len(each.coded.hashes) for each in queries)
         _check_pairs(len(blocks), len(self.blocks_))
-        found: list[Copy] = []
+        seeds: list[list[Seed]] = [[] for _ in queries]
         for query, start, source, offset in self._peaks(queries, blocks, within=X is None):
             near = range(start - BLOCK, start + 2 * BLOCK)
-            found += self._check((query, source), queries[query], self._sources[source], offset, near)
-        if X is None:
-            found = [each if each.query > each.source else _swapped(each) for each in found]
-        return _joined(found, queries, self._sources)
+            for ours, theirs in self._check(queries[query].coded, self._sources[source].coded, offset, near):
+                if X is None and query < source:
+                    seeds[source].append((query, theirs, ours))
+                else:
+                    seeds[query].append((source, ours, theirs))
+        return self._runs(queries, self._sources, seeds, within=X is None)
 
     def compare(self, query: str, source: str) -> list[Copy]:
-        """Give the runs of two whole texts, at the sharpest peaks of `match_counts`. It needs no `fit`."""
-        coder = self._coder()
-        first, second = coder.code(words(query)), coder.code(words(source))
+        """Give the runs of two whole texts, by the sharpest peaks of `match_counts`. It needs no `fit`."""
+        coder, texts = self._coder(), (self._read(query), self._read(source))
+        first, second = (each.coded for each in texts)
         if not (len(first.hashes) and len(second.hashes)):
             return []
         peaks = np.argsort(-coder.sharpness(coder.counts(first.vectors, second.vectors)))[: self.candidates]
         offsets, whole = peaks + 1 - len(first.hashes), range(len(first.hashes))
-        found = [each for offset in offsets.tolist() for each in self._check((0, 0), first, second, offset, whole)]
-        return _joined(found, [first], [second])
+        seeds = [(0, *each) for offset in offsets.tolist() for each in self._check(first, second, offset, whole)]
+        return self._runs(texts[:1], texts[1:], [seeds], within=False)
 
     def match_counts(self, query: str, source: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """Give the offsets (a word's place in `source` less its place in `query`), and estimated matches at each."""
         coder = self._coder()
-        first, second = coder.code(words(query)).vectors, coder.code(words(source)).vectors
+        first, second = (coder.code(plain_words(text)).vectors for text in (query, source))
         return np.arange(1 - len(first), len(second)), coder.counts(first, second)
 
     def _coder(self) -> Coder:
         return Coder(self.dimensions, self.keep, self.random_state)
 
-    def _spectra(self, texts: Sequence[Coded], blocks: NDArray[np.intp]) -> NDArray[np.complex64]:
+    def _read(self, text: str) -> _Text:
+        plain = plain_words(text)
+        return _Text(self._coder().code(plain), Letters(plain))
+
+    def _spectra(self, texts: Sequence[_Text], blocks: NDArray[np.intp]) -> NDArray[np.complex64]:
         coder = self._coder()
         spectra = np.empty((coder.bins(_LENGTH), len(blocks), self.dimensions), np.complex64)
         for number, (text, start) in enumerate(blocks):
-            spectra[:, number] = coder.spectrum(texts[text].vectors[start : start + BLOCK], _LENGTH)
+            spectra[:, number] = coder.spectrum(texts[text].coded.vectors[start : start + BLOCK], _LENGTH)
         return spectra
 
     def _peaks(
-        self, queries: Sequence[Coded], blocks: NDArray[np.intp], within: bool
+        self, queries: Sequence[_Text], blocks: NDArray[np.intp], within: bool
     ) -> Iterator[tuple[int, int, int, int]]:
         """Yield a query, the start of its block, a source and an offset."""
         # The second difference is a filter too, so it costs nothing when applied to the query's spectrum.
@@ -132,21 +155,41 @@ class CopyFinder(BaseEstimator):
                     source, source_start = self.blocks_[block].tolist()
                     yield query, start, source, source_start - start + (int(shifts[block]) + BLOCK) % _LENGTH - BLOCK
 
-    def _check(self, pair: tuple[int, int], query: Coded, source: Coded, peak: int, near: range) -> Iterator[Copy]:
-        """Look word by word around a peak, for the stretch in which matches most outnumber differences."""
+    def _check(self, query: Coded, source: Coded, peak: int, near: range) -> Iterator[tuple[int, int]]:
+        """Look around a peak for the stretch in which matches most outnumber differences. Yield its first words."""
         blur = self._coder().width - 1
+        # A joined word shifts the rest of a run, so a peak may show only a part.
+        least = (self.min_words + 1) // 2
         for offset in range(peak - blur, peak + blur + 1):
             start, end = max(0, near.start, -offset), min(near.stop, len(query.hashes), len(source.hashes) - offset)
-            if end - start < self.min_words:
+            if end - start < least:
                 continue
             same = query.hashes[start:end] == source.hashes[start + offset : end + offset]
-            if np.count_nonzero(same) < self.min_words:
+            if np.count_nonzero(same) < least:
                 continue
-            totals = np.concatenate([[0], np.cumsum(2 * same - 1)])
-            last = int(np.argmax(totals - np.minimum.accumulate(totals)))
-            first = last - int(np.argmin(totals[last::-1]))
-            if (matches := int(same[first:last].sum())) >= self.min_words:
-                yield Copy(*pair, start + first, start + first + offset, last - first, matches)
+            first, last = best_stretch(same)
+            if same[first:last].sum() >= least:
+                yield start + first, start + first + offset
+
+    def _runs(
+        self, queries: Sequence[_Text], sources: Sequence[_Text], seeds: list[list[Seed]], within: bool
+    ) -> list[Copy]:
+        """Follow each query's seeds from the peaks, and those from an index of letters."""
+        index = None if self.paper else LetterIndex([each.letters for each in sources], self.min_words)
+        found: set[Copy] = set()
+        for number, (query, peaks) in enumerate(zip(queries, seeds, strict=True)):
+            before = number if within else len(sources)
+            exact = index.seeds(query.letters, before, _SEEDS_PER_CANDIDATE * self.candidates) if index else ()
+            seen: set[Seed] = set()
+            for source, ours, theirs in (seed for seed in chain(exact, peaks) if seed not in seen):
+                steps = follow(query.letters, sources[source].letters, ours, theirs, self.min_words)
+                same = [step for step in steps if step.same]
+                seen.update((source, step.start, step.other_start) for step in same)
+                matches = sum(step.end - step.start for step in same)
+                if max(matches, sum(step.other_end - step.other_start for step in same)) >= self.min_words:
+                    start = same[0].start
+                    found.add(Copy(number, source, start, same[0].other_start, same[-1].end - start, matches))
+        return sorted(found, key=lambda each: (-each.matches, each))
 
 
 def check_search_size(queries: Iterable[str], sources: Iterable[str]) -> None:
@@ -166,32 +209,6 @@ def _blocks(lengths: Iterable[int]) -> NDArray[np.intp]:
     """List each block's text and first word."""
     starts = (range(0, max(1, length - OVERLAP), BLOCK - OVERLAP) if length else () for length in lengths)
     return np.array([(text, start) for text, each in enumerate(starts) for start in each], np.intp).reshape(-1, 2)
-
-
-def _swapped(copy: Copy) -> Copy:
-    return Copy(copy.source, copy.query, copy.source_start, copy.query_start, copy.length, copy.matches)
-
-
-def _joined(pieces: list[Copy], queries: Sequence[Coded], sources: Sequence[Coded]) -> list[Copy]:
-    """Join the pieces of one run, which several blocks found."""
-
-    def diagonal(copy: Copy) -> tuple[int, int, int]:
-        return copy.query, copy.source, copy.source_start - copy.query_start
-
-    runs: list[Copy] = []
-    for piece in sorted(pieces, key=lambda each: (diagonal(each), each.query_start)):
-        if (
-            runs
-            and diagonal(last := runs[-1]) == diagonal(piece)
-            and piece.query_start <= last.query_start + last.length
-        ):
-            runs[-1] = last._replace(length=max(last.length, piece.query_start + piece.length - last.query_start))
-        else:
-            runs.append(piece)
-    for number, run in enumerate(runs):
-        ours, theirs = queries[run.query].hashes[run.query_start :], sources[run.source].hashes[run.source_start :]
-        runs[number] = run._replace(matches=int(np.sum(ours[: run.length] == theirs[: run.length])))
-    return sorted(runs, key=lambda each: -each.matches)
 
 
 class CopyClassifier(ClassifierMixin, BaseEstimator):
@@ -225,7 +242,7 @@ class CopyClassifier(ClassifierMixin, BaseEstimator):
         coder = Coder(self.dimensions, self.keep, self.random_state)
         rows = []
         for pair in X:
-            first, second = (coder.code(words(text)).vectors for text in pair)
+            first, second = (coder.code(unhyphenated(text)).vectors for text in pair)
             shorter = min(len(first), len(second))
             counts = coder.counts(first, second) if shorter else np.zeros(1)
             # Without logs, a few whole copies would squeeze all other pairs together when features are scaled.

@@ -31,6 +31,8 @@ class Options(DocumentOptions):
     """The length of a word's vector. More find shorter runs, at a cost in time and memory."""
     keep: float = Field(1.0, ge=0.05, le=1)
     """The share of frequencies that the low-pass filter keeps. Less saves memory, and misses short runs."""
+    paper: bool = False
+    """Follow only the peaks, as the paper does, with no index of letters for the runs that they miss."""
 
 
 JOB = Job(

@@ -27,7 +27,9 @@ def run(context: Context, options: Options) -> Result:
     sources = queries if options.against is None else read_documents(context.read(options.against), options)
     if options.against is None:
         context.data.require_rows(2, "a search without --against")
-    finder = CopyFinder(options.dimensions, options.keep, options.min_words, options.candidates, options.seed)
+    finder = CopyFinder(
+        options.dimensions, options.keep, options.min_words, options.candidates, options.seed, options.paper
+    )
     model = CopyClassifier(options.dimensions, options.keep, options.seed)
     files, scored = {}, None
     if options.pairs is None:
@@ -49,7 +51,8 @@ def run(context: Context, options: Options) -> Result:
         headline, details = scored or trial.on_planted(model, sources.texts)
     files["all_copies.csv"] = runs = _copy_table(copies, queries, sources)
     return Result(
-        summary=_summary(runs, options.min_words),
+        summary=_summary(runs, options, len(queries.ids))
+        + (f"\nTo tell copied pairs from others: {headline.advice()}" if scored else ""),
         headline=headline,
         figures=_plots(finder, copies, queries, sources, headline),
         tables={"copies": runs[:1000].drop(columns=["query_character", "source_character"])},
@@ -102,13 +105,15 @@ def _copy_table(copies: list[Copy], queries: Documents, sources: Documents) -> p
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _summary(runs: pd.DataFrame, least: int) -> str:
+def _summary(runs: pd.DataFrame, options: Options, documents: int) -> str:
+    what = f"of {options.min_words} or more words in {' and '.join(options.text)}"
     if runs.empty:
-        return f"No run of {least} matching words was found."
+        return f"No shared run {what} was found for any of {documents:,} documents."
     best, pairs = runs.iloc[0], len(runs.drop_duplicates(["query", "source"]))
     return (
-        f"Shared runs: {len(runs):,}, in {pairs:,} of the pairs. The longest has {best['words']:,} words, from word"
-        f" {best['query_word']:,} of {best['query']} and word {best['source_word']:,} of {best['source']}."
+        f"Pairs of documents that share a run {what}: {pairs:,}. Runs: {len(runs):,}. The longest has"
+        f" {best['words']:,} words, from word {best['query_word']:,} of {best['query']} and word"
+        f' {best["source_word"]:,} of {best["source"]}: "{" ".join(best["text"].split())}"'
     )
 
 

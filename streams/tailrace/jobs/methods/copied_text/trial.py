@@ -1,18 +1,19 @@
 """Scores the detector on pairs of texts, against the obvious alternatives."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_val_predict
 
 from tailrace.jobs.result import Headline
-from tailrace.jobs.validation import make_folds
+from tailrace.jobs.validation import ACCURACY, Comparison, Fold, make_folds
+from tailrace.offline.parallel import in_parallel
+from tailrace.offline.text.alignment import unhyphenated
 from tailrace.offline.text.copies import CopyClassifier, linear_svm
-from tailrace.offline.text.words import words
 
 Pairs = list[tuple[str, str]]
 FOLDS = 5
@@ -23,24 +24,29 @@ _FEWEST_WORDS, _MOST_WORDS = 20, 300
 
 def on_labels(model: CopyClassifier, pairs: Pairs, copied: NDArray[np.bool_]) -> tuple[Headline, dict[str, Any]]:
     """Cross-validate one SVM on each method's features. Also give the AUC of each one's main feature."""
-    split = [(words(first), words(second)) for first, second in pairs]
+    split = [(unhyphenated(first), unhyphenated(second)) for first, second in pairs]
     features = {
         _METHOD: model.features(pairs),
         "shared 5-grams": np.log1p([[len(_grams(a) & _grams(b))] for a, b in split]),
         "word-set Jaccard": np.array([[len({*a} & {*b}) / max(1, len({*a, *b}))] for a, b in split]),
     }
-    folds, svm = make_folds(copied, FOLDS, model.random_state, stratify=True), linear_svm(model.random_state)
-    scores = {
-        name: float(np.mean(cross_val_predict(svm, X, copied, cv=folds) == copied)) for name, X in features.items()
-    }
-    headline = Headline("accuracy", scores, f"{FOLDS}-fold cross-validation on {len(pairs):,} labelled pairs")
+    seed = model.random_state
+    folds = make_folds(copied, FOLDS, seed, stratify=True)
+    predicted = {name: list(in_parallel(partial(_held_out, X, copied, seed), folds)) for name, X in features.items()}
+    measured = f"{FOLDS}-fold cross-validation on {len(pairs):,} labelled pairs"
+    headline = replace(Comparison.of(folds, copied, predicted).headline(ACCURACY), measured=measured)
     return headline, {"auc": {name: roc_auc_score(copied, X[:, 0]) for name, X in features.items()}}
+
+
+def _held_out(X: NDArray[Any], copied: NDArray[np.bool_], seed: int, fold: Fold) -> Any:
+    train, test = fold
+    return linear_svm(seed).fit(X[train], copied[train]).predict(X[test])
 
 
 def on_planted(model: CopyClassifier, texts: list[str]) -> tuple[Headline, dict[str, Any]]:
     """Pair texts with their nearest neighbours, and put a run of the neighbour into every other one."""
     random = np.random.default_rng(model.random_state)
-    distinct = dict.fromkeys(tuple(words(text)[:_MOST_WORDS]) for text in texts)
+    distinct = dict.fromkeys(tuple(unhyphenated(text)[:_MOST_WORDS]) for text in texts)
     hosts = [each for each in distinct if len(each) >= _FEWEST_WORDS]
     hosts = [hosts[row] for row in random.permutation(len(hosts))[:_MOST_HOSTS]]
     if len(hosts) < 2 * FOLDS:
