@@ -42,6 +42,37 @@ def test_a_rare_tag_is_left_out():
     assert TopicTrends("r", min_posts=3).fit(POSTS).tags_["tag"].tolist() == ["r"]
 
 
+def test_a_tag_that_is_never_used_with_the_topics_is_not_related():
+    rows = [("ann", ["r"])] * 6 + [("ann", ["cats"])] * 6 + [("bob", ["r", "stats"])] * 3
+    posts = pd.DataFrame(rows, columns=["user", "tags"]).assign(links=[[]] * 15, likes=1, reposts=0, followers=0)
+    assert TopicTrends("r").fit(posts).tags_["tag"].tolist() == ["r", "stats"]
+    assert TopicTrends("cats").fit(posts).tags_["tag"].tolist() == ["cats"]
+    assert "cats" in TopicTrends("r", paper=True).fit(posts).tags_["tag"].tolist()
+
+
+@pytest.mark.parametrize("column", ["text", "links"])
+def test_cut_off_links_are_not_ranked(run, column):
+    cut = [
+        "http://t.co\u2026",
+        "http://t.c",
+        "https://t.co/",
+        "http://t.co/Ab ...",
+        "http://t.\u2026",
+        "http://ow.ly/x...",
+    ]
+    links = [*cut, *cut, "http://a.org/1", "http://a.org/1...", "http://a.org/12", "http://a.org"]
+    result = run("trends", [{"user": "u", column: f"See {each}" if column == "text" else [each]} for each in links])
+    ranked = [(each["link"], each["posts"]) for each in result["tables"]["links"]]
+    assert ranked == [("http://a.org/1", 2), ("http://a.org/12", 1), ("http://a.org", 1)]
+    assert "12 links" in result["warnings"][0]
+
+
+def test_a_cut_off_tag_is_not_counted(run):
+    texts = ["So #health\u2026", "On #hea\u2026", "My #health", "Oh #diet... well"]
+    result = run("trends", [{"user": "u", "text": text} for text in texts])
+    assert "Commonest tags: health (2), diet (1)\n" in result["summary"]
+
+
 def test_the_job_follows_a_topic_through_time_from_plain_text(run):
     rows = [
         {"by": f"u{user}", "text": f"#Rust and #{other}: https://example.org/a#part.", "likes": user, "time": day}

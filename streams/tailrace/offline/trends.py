@@ -21,8 +21,9 @@ class TopicTrends(BaseEstimator):
     """Grow a topic from `tag`, and rank its users and links. Without a tag, all posts are one topic.
 
     X has the columns user, tags and links (lists), likes, reposts and followers. Tags are alike when the same users
-    post them and, by `link_weight`, with the same links. `weights` are for shares of reposts, likes and followers.
-    `paper` compares tags only over what they share, and adds raw follower counts.
+    post them and, by `link_weight`, with the same links. If any post has two tags, they must also be `used_together_`.
+    `weights` are for shares of reposts, likes and followers. `paper` compares tags only over the users and links that
+    they share, and adds raw follower counts.
 
     >>> posts = pd.DataFrame({"user": list("aabc"), "tags": [["r"], ["stats"], ["r"], ["cats"]], "links": [[]] * 4})
     >>> trends = TopicTrends("r", min_posts=1).fit(posts.assign(likes=[9, 1, 1, 50], reposts=0, followers=10))
@@ -57,6 +58,7 @@ class TopicTrends(BaseEstimator):
         tagged, tags = _incidence(X["tags"])
         posted, users = _incidence([user] for user in X["user"])
         linked, links = _incidence(X["links"])
+        self.used_together_ = not self.paper and bool(np.any(tagged.sum(axis=1) > 1))
         if self.tag is None:
             counts = pd.DataFrame({"tag": tags, "posts": tagged.sum(axis=0).astype(int)})
             self.tags_ = counts.sort_values("posts", ascending=False, kind="stable")[: self.related + 1]
@@ -82,6 +84,10 @@ class TopicTrends(BaseEstimator):
         together = (tagged.T @ tagged[:, [seed]]).toarray().ravel()
         table = pd.DataFrame({"tag": tags, **columns, "posts": tagged.sum(axis=0), "with_the_tag": together})
         table = table.astype({"posts": int, "with_the_tag": int})
+        if self.used_together_:
+            # Shared users alone would bring in whatever else a busy user posts about.
+            overlap = together / np.sqrt(table["posts"] * together[seed])
+            table["similarity"] = np.sqrt(table["similarity"] * overlap)
         others = table[(table["similarity"] > 0) & (table["posts"] >= self.min_posts) & (table.index != seed)]
         best = others.sort_values(["similarity", "posts"], ascending=False)[: self.related]
         return pd.concat([table.loc[[seed]], best])

@@ -46,7 +46,7 @@ class Options(JobOptions):
     min_posts: int = Field(3, ge=1)
     """The fewest posts of a related tag."""
     paper: bool = False
-    """Compare tags only over what they share, and add raw follower counts, as the paper does."""
+    """Compare tags only over the users and links that they share, and add raw follower counts, as the paper does."""
 
 
 JOB = Job(

@@ -1,7 +1,6 @@
 """Runs `trends`."""
 
-import re
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from tailrace.jobs.context import Context
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError, at_most
 from tailrace.jobs.methods.trends import Options
+from tailrace.jobs.methods.trends.posts import Mention, leads_nowhere, links_in, listed, tag_name, tags_in, whole
 from tailrace.jobs.result import Headline, Result
-from tailrace.offline.text.words import fold
 from tailrace.offline.trends import TopicTrends
 
-_HASHTAG = re.compile(r"(?<![\w/&])#(\w*[^\W\d]\w*)")
-_LINK = re.compile(r"https?://\S*[^\s.,;:!?)\]\"']")
 _UNITS = {"hour": "h", "day": "D", "month": "M", "year": "Y"}
 _USUAL_PERIODS, _MOST_PERIODS = 60, 1000
 _FEWEST_USERS = 5
@@ -28,7 +25,7 @@ def run(context: Context, options: Options) -> Result:
     posts = _read_posts(context.data.complete(options.user), options)
     periods = _periods(posts, options.period) if "time" in posts else None
     settings = options.model_dump(include=set(TopicTrends().get_params()))
-    settings["tag"] = _tag(options.tag) if options.tag else None
+    settings["tag"] = tag_name(options.tag) if options.tag else None
     model = TopicTrends(**settings).fit(posts)
     users, tags = model.users_, model.tags_
     tables = {"tags": tags, "users": users[:200], "links": model.links_[:200]}
@@ -40,10 +37,8 @@ def run(context: Context, options: Options) -> Result:
     if periods is not None and periods.nunique() > 1:
         tables["periods"] = _by_period(context, model, posts, periods)
         figures.append(_plot_periods(tags["tag"].tolist(), posts, periods))
-    named = {"tags": tags["tag"][:10], "users": users["user"][:5], "links": model.links_["link"][:3]}
-    lines = [f"  {kind}: {', '.join(names)}" for kind, names in named.items() if len(names)]
     return Result(
-        summary="\n".join([f"The topic has {model.in_topic_.sum():,} of {len(posts):,} posts.", *lines]),
+        summary=_summary(model, len(posts)),
         headline=_forecast(model, posts, periods),
         figures=figures,
         tables={name: table for name, table in tables.items() if len(table)},
@@ -52,8 +47,25 @@ def run(context: Context, options: Options) -> Result:
     )
 
 
-def _tag(written: object) -> str:
-    return fold(str(written)).lstrip("#")
+def _summary(model: TopicTrends, posts: int) -> str:
+    tags, lines = model.tags_, []
+    if model.tag is None:
+        title = f"All {posts:,} posts are taken as one topic."
+        named = {"Commonest tags": [f"{each.tag} ({each.posts:,})" for each in tags[:10].itertuples()]}
+    else:
+        title = f"The topic of {model.tag} has {model.in_topic_.sum():,} of {posts:,} posts."
+        related = list(tags[1:10].itertuples())
+        if model.used_together_:
+            named = {
+                "Related tags, and their posts with it": [f"{each.tag} ({each.with_the_tag:,})" for each in related]
+            }
+        else:
+            named = {"Tags with the same users or links": [str(each.tag) for each in related]}
+        lines = (
+            [] if related or not model.related else [f"  No tag with {model.min_posts} or more posts is related to it."]
+        )
+    named |= {"Leading users": list(model.users_["user"][:5]), "Leading links": list(model.links_["link"][:3])}
+    return "\n".join([title, *lines, *(f"  {kind}: {', '.join(names)}" for kind, names in named.items() if names)])
 
 
 def _read_posts(data: Data, options: Options) -> pd.DataFrame:
@@ -61,17 +73,20 @@ def _read_posts(data: Data, options: Options) -> pd.DataFrame:
         name: str = getattr(options, option)
         return data.resolve(name) if data.has(name) or option in options.model_fields_set else None
 
-    def lists(option: str, pattern: re.Pattern[str]) -> list[list[Any]]:
-        if name := column(option):
-            return data.lists(name)
-        texts = data.texts(name) if (name := column("text")) else [""] * len(data)
-        return [pattern.findall(text) for text in texts]
+    def mentions(
+        option: str, name: Callable[[object], str], find: Callable[[str], list[Mention]]
+    ) -> list[list[Mention]]:
+        if lists := column(option):
+            return [listed(each, name) for each in data.lists(lists)]
+        return list(map(find, data.texts(texts) if (texts := column("text")) else [""] * len(data)))
 
     data.require_rows(2)
-    tags = [[tag for tag in map(_tag, each) if tag] for each in lists("tags", _HASHTAG)]
+    tags, cut_tags = whole(mentions("tags", tag_name, tags_in))
     if options.tag and not any(tags):
         raise JobError(f"{data.name} has no tags; name their column with --tags, or one with hashtags with --text")
-    links = [[str(link) for link in each if link is not None] for each in lists("links", _LINK)]
+    links, cut_links = whole(mentions("links", str, links_in), leads_nowhere)
+    if cut_tags or cut_links:
+        data.warn(f"links and tags that seem cut off are left out: {cut_links:,} links and {cut_tags:,} tags")
     posts = pd.DataFrame({"user": data.ids(options.user), "tags": tags, "links": links})
     for option in ("likes", "reposts", "followers"):
         counts = np.nan_to_num(data.numbers(name, missing=True)) if (name := column(option)) else np.zeros(len(data))
