@@ -38,10 +38,31 @@ def test_reranking_lifts_a_repeated_phrase_over_the_long_one_that_rake_prefers()
     assert model.transform(TEXTS[:1])[0][0].phrase == "kalman filter"
 
 
-@pytest.mark.parametrize("extractor", ["textrank", "tfidf", "rake"])
+@pytest.mark.parametrize("extractor", ["salience", "textrank", "tfidf", "rake"])
 def test_a_text_with_few_words_or_none_does_no_harm(extractor):
     found = KeyphraseExtractor([extractor]).fit(TEXTS).transform(["", "?!", "the of", "Harpsichord"])
     assert [[each.phrase for each in ranked] for ranked in found] == [[], [], [], ["harpsichord"]]
+
+
+def test_the_default_finds_a_term_inside_longer_phrases_beside_the_top_bigram(run):
+    rows = [
+        {
+            "text": f"{term.upper()} FOR ALL. We give a fast new {term} method. Older {term} tools are slow."
+            " Results vary, results vary, results vary, results vary.",
+            "right": [term],
+        }
+        for term in ("volume rendering", "graph layout", "color perception")
+    ]
+    scores = run("keyphrases", rows, gold="right")["headline"]["scores"]
+    assert (next(iter(scores)), scores["salience"]) == ("salience", 1)
+    assert scores["textrank's own order"] < 1
+    assert run("keyphrases", rows, gold="right", extractor=["bigram"])["headline"]["scores"] == {"top tf-idf bigram": 1}
+    assert next(iter(run("keyphrases", rows, alpha=0.3)["headline"]["scores"])) == "reranked by tf-idf"
+
+
+def test_bigrams_are_weighed_by_their_rarity_and_span_no_stop_word_or_mark():
+    found = KeyphraseExtractor(["bigram"]).fit_transform(["Red wine, white rice and beans", "Red wine"])[0]
+    assert found == [("white rice", pytest.approx(1.405, abs=1e-3)), ("red wine", 1)]
 
 
 def test_words_keep_their_marks_and_their_places():
@@ -57,7 +78,7 @@ def test_candidates_of_ones_own_are_reranked_and_scored(run, out):
         {"id": "p", "body": TEXTS[2]},
     ]
     result = run("keyphrases", rows, text=["body"], candidates=["mine"], gold="right")
-    assert list(result["headline"]["scores"].values()) == [1, 0]
+    assert list(result["headline"]["scores"].values()) == [1, 0, 1]
     assert result["tables"]["quality"][0]["recall"] == 0.75
     assert pd.read_csv(out / "keyphrases.csv")["phrase"].tolist() == [
         "kalman filter",

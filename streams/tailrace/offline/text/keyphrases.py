@@ -1,4 +1,4 @@
-"""Keyphrases from any extractor, reranked by tf-idf."""
+"""The key phrases of texts, from any extractor."""
 
 import math
 from collections import Counter
@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tailrace.offline.errors import Unsuitable
-from tailrace.offline.text.words import check_texts, clauses, fold, stop_list, words
+from tailrace.offline.text.salience import Run, bigrams, noun_phrases, salience, without_parts
+from tailrace.offline.text.words import check_texts, clauses, fold, is_content, stop_list, words
 
 __all__ = ["Keyphrase", "KeyphraseExtractor"]
 
-Run = tuple[str, ...]
+EXTRACTORS = ("bigram", "rake", "salience", "textrank", "tfidf")
 _DAMPING = 0.85
 _PAGERANK_ROUNDS = 30
 
@@ -29,7 +30,8 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
     """Score a phrase of n words by the sum of their tf-idf values, times 1 - alpha n.
 
     `extractors` propose the phrases, and their lists are pooled: "textrank" and "tfidf" take runs of English nouns and
-    adjectives, and "rake" takes the runs between `stop_words` (English by default), in any language.
+    adjectives, and "rake" takes the runs between `stop_words` (English by default), in any language. "salience"
+    takes short English noun phrases, and "bigram" pairs of words. Either of these two, alone, keeps its own scores.
 
     >>> texts = ["The Kalman filter is a recursive estimator. We tune the Kalman filter.", "We sell a water filter."]
     >>> [found[0].phrase for found in KeyphraseExtractor().fit_transform(texts)]
@@ -51,32 +53,62 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
         self.stop_words = stop_words
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
-        """Count the documents that each word is in."""
-        if unknown := set(self.extractors) - {"rake", "textrank", "tfidf"}:
-            raise Unsuitable(f"there is no extractor {min(unknown)!r}; choose among rake, textrank and tfidf")
+        """Count the documents that each word and phrase is in."""
+        if unknown := set(self.extractors) - set(EXTRACTORS):
+            raise Unsuitable(f"there is no extractor {min(unknown)!r}; choose among {', '.join(EXTRACTORS)}")
         texts = check_texts(X)
         self.n_documents_ = len(texts)
         self.document_counts_ = Counter(word for text in texts for word in set(words(text)))
         self.stop_words_ = stop_list(self.stop_words)
         if not self.document_counts_:
             raise Unsuitable("the texts have no words")
+        self.phrase_counts_ = {
+            name: Counter(run for text in texts for run in find(text, self.stop_words_))
+            for name, find in (("salience", noun_phrases), ("bigram", bigrams))
+            if name in self.extractors
+        }
         return self
 
+    @property
+    def reranks(self) -> bool:
+        return set(self.extractors) not in ({"salience"}, {"bigram"})
+
     def transform(self, X: Iterable[str]) -> list[list[Keyphrase]]:
-        return [self.rank(text, self.propose(text).values()) for text in check_texts(X)]
+        if self.reranks:
+            return [self.rank(text, self.propose(text).values()) for text in check_texts(X)]
+        return [self._scored(text)[self.extractors[0]][: self.top] for text in check_texts(X)]
 
     def propose(self, text: str) -> dict[str, list[str]]:
         """Give each extractor's phrases, in its own order."""
+        return {name: [each.phrase for each in found] for name, found in self._scored(text).items()}
+
+    def _scored(self, text: str) -> dict[str, list[Keyphrase]]:
         check_is_fitted(self)
         parts = clauses(text)
-        nouns = _noun_runs(parts, self.stop_words_) if set(self.extractors) - {"rake"} else []
+        nouns = _noun_runs(parts, self.stop_words_) if {"textrank", "tfidf"} & set(self.extractors) else []
         scorers: dict[str, Callable[[], dict[Run, float]]] = {
+            "bigram": lambda: self._bigrams(text),
+            "salience": lambda: self._salience(text),
             "rake": lambda: _rake(parts, self.stop_words_),
             "textrank": lambda: _textrank(nouns, self.window),
             "tfidf": lambda: _mean_weights(nouns, self._weights(text)),
         }
-        scored = {name: scorers[name]() for name in self.extractors}
-        return {name: [" ".join(run) for run, _ in Counter(each).most_common()] for name, each in scored.items()}
+        scored = {name: sorted(scorers[name]().items(), key=lambda each: -each[1]) for name in self.extractors}
+        return {name: [Keyphrase(" ".join(run), score) for run, score in each] for name, each in scored.items()}
+
+    def _bigrams(self, text: str) -> dict[Run, float]:
+        counts = self.phrase_counts_["bigram"]
+        return {run: count * self._idf(counts[run]) for run, count in bigrams(text, self.stop_words_).items()}
+
+    def _salience(self, text: str) -> dict[Run, float]:
+        counts, uses = self.phrase_counts_["salience"], noun_phrases(text, self.stop_words_)
+        scores = {
+            run: salience(run, use, self.n_documents_, counts[run], self.document_counts_) for run, use in uses.items()
+        }
+        return without_parts(scores, uses)
+
+    def _idf(self, documents: int) -> float:
+        return 1 + math.log((1 + self.n_documents_) / (1 + documents))
 
     def rank(self, text: str, proposals: Iterable[Iterable[str]]) -> list[Keyphrase]:
         """Pool lists of phrases for a text, and give the best. Equal scores keep their order."""
@@ -92,10 +124,7 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
 
     def _weights(self, text: str) -> dict[str, float]:
         """Give tf-idf values as scikit-learn does, but for new words too, which are the rarest of all."""
-        raw = {
-            word: count * (1 + math.log((1 + self.n_documents_) / (1 + self.document_counts_[word])))
-            for word, count in Counter(words(text)).items()
-        }
+        raw = {word: count * self._idf(self.document_counts_[word]) for word, count in Counter(words(text)).items()}
         norm = math.hypot(*raw.values())
         return {word: value / norm for word, value in raw.items()}
 
@@ -106,10 +135,6 @@ def _runs(marked: Iterable[tuple[str, bool]]) -> list[Run]:
     return [run for run in runs if len("".join(run)) > 1]
 
 
-def _is_content(word: str, stop_words: frozenset[str]) -> bool:
-    return word not in stop_words and not word.isdigit() and not word.endswith(("n't", "'m", "'re", "'ve", "'ll"))
-
-
 def _noun_runs(parts: list[list[str]], stop_words: frozenset[str]) -> list[Run]:
     # TextBlob takes a second to import, and RAKE does without it.
     from textblob.en import parser
@@ -117,13 +142,13 @@ def _noun_runs(parts: list[list[str]], stop_words: frozenset[str]) -> list[Run]:
     runs = []
     for clause in parts:
         tagged = [(fold(word), tag) for word, tag in parser.find_tags(clause)]
-        runs += _runs((word, tag[:2] in ("NN", "JJ") and _is_content(word, stop_words)) for word, tag in tagged)
+        runs += _runs((word, tag[:2] in ("NN", "JJ") and is_content(word, stop_words)) for word, tag in tagged)
     return runs
 
 
 def _rake(parts: list[list[str]], stop_words: frozenset[str]) -> dict[Run, float]:
     """Score a word by the mean length of the runs that it is in, which is its degree over its frequency."""
-    runs = [run for part in parts for run in _runs((word, _is_content(word, stop_words)) for word in map(fold, part))]
+    runs = [run for part in parts for run in _runs((word, is_content(word, stop_words)) for word in map(fold, part))]
     degree: Counter[str] = Counter()
     for run in runs:
         for word in run:

@@ -51,6 +51,10 @@ def stop_list(given: Collection[str] | None) -> frozenset[str]:
     return frozenset(map(fold, ENGLISH_STOP_WORDS - set(_CONTENT_WORDS.split()) if given is None else given))
 
 
+def is_content(word: str, stop_words: frozenset[str]) -> bool:
+    return word not in stop_words and not word.isdigit() and not word.endswith(("n't", "'m", "'re", "'ve", "'ll"))
+
+
 def check_texts(texts: Iterable[str]) -> list[str]:
     listed = list(texts)
     if isinstance(texts, str) or not all(isinstance(text, str) for text in listed):

@@ -15,9 +15,10 @@ class Options(DocumentOptions):
     INPUT has a row for each document, and at least two. Time and memory grow in step with the number of words.
     """
 
-    extractor: list[Literal["textrank", "rake", "tfidf"]] = Field(default_factory=list)
-    """What proposes phrases; several are pooled. Otherwise textrank, or none with --candidates. Only rake suits
-    languages other than English."""
+    extractor: list[Literal["salience", "bigram", "textrank", "rake", "tfidf"]] = Field(default_factory=list)
+    """What proposes phrases. Otherwise salience; or none with --candidates, and textrank with --alpha or --window.
+    Salience or bigram alone keeps its own order. Any other choice is pooled and reranked by tf-idf, as in the paper.
+    Only rake and bigram suit languages other than English."""
     candidates: list[str] = Field(default_factory=list)
     """Columns with lists of phrases from extractors of your own."""
     gold: str | None = None
@@ -25,7 +26,7 @@ class Options(DocumentOptions):
     top: int = Field(10, ge=1, le=100)
     """The most phrases for one document."""
     alpha: float = Field(0.1, ge=0, lt=1)
-    """The penalty for each word of a phrase. Raise it for shorter phrases."""
+    """The penalty for each word of a reranked phrase. Raise it for shorter phrases."""
     window: int = Field(2, ge=2, le=10)
     """How many nouns and adjectives in a row textrank links."""
     stop_words: Path | None = None

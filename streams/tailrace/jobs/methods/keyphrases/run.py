@@ -1,6 +1,8 @@
 """Runs `keyphrases`."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from tailrace.offline.text.keyphrases import Keyphrase, KeyphraseExtractor
 from tailrace.offline.text.words import spans, words
 
 _RERANKED = "reranked by tf-idf"
+_BIGRAM = "top tf-idf bigram"
 _HALVED_DOCUMENTS = 500
 Orders = dict[str, list[str]]
 
@@ -28,12 +31,16 @@ def run(context: Context, options: Options) -> Result:
     gold = [set(map(_normal, each)) - {""} for each in data.lists(options.gold)] if options.gold else None
     if gold is not None and not any(gold):
         raise JobError(f"{data.name} has no phrases in {options.gold!r}")
-    extractors = options.extractor or ([] if given else ["textrank"])
     stop_words = read_words(options.stop_words)
-    model = KeyphraseExtractor(extractors, options.top, options.alpha, options.window, stop_words).fit(texts)
+    with context.terminal.progress("Counting", None):
+        model = KeyphraseExtractor(_extractors(options), options.top, options.alpha, options.window, stop_words)
+        # Salience is also set beside the paper's method.
+        rivals = ["bigram", "textrank"] if set(model.extractors) == {"salience"} and not given else ["bigram"]
+        baseline = KeyphraseExtractor(rivals, options.top, stop_words=stop_words)
+        extract = partial(_extract, model.fit(texts), baseline.fit(texts), given)
     found, orders = [], []
     for row in context.steps(range(len(texts)), "Extracting"):
-        ranked, order = _extract(model, texts[row], {name: lists[row] for name, lists in given.items()})
+        ranked, order = extract(row, texts[row])
         found.append(ranked)
         orders.append(order)
     if not any(found):
@@ -42,17 +49,17 @@ def run(context: Context, options: Options) -> Result:
     figures = [plots.bars("The commonest key phrases", dict(common.to_numpy()[:15, :2].tolist()), "documents")]
     tables = {"phrases": common}
     if gold is None:
-        headline = _recurrence(model, texts, given, options.seed)
+        headline = _recurrence(extract, texts, options.seed)
     else:
         tables["quality"] = quality = _quality(orders, gold, options.top)
-        first = quality[quality["phrases"] == 1].set_index("method")["precision"]
-        measured = f"exact matches in {sum(map(bool, gold)):,} documents"
-        headline = Headline("precision of the first phrase", dict(zip(first.index, first, strict=True)), measured)
+        headline = _first_phrase(orders, gold)
         figures.append(_plot_precision(quality))
     rows = [(name, rank, *each) for name, ranked in zip(ids, found, strict=True) for rank, each in enumerate(ranked, 1)]
+    commonest = [f"{phrase} ({count:,})" for phrase, count, _ in common.to_numpy()[:5]]
     return Result(
-        summary=f"Key phrases for {sum(map(bool, found)):,} of {len(texts):,} documents."
-        f" The commonest: {', '.join(common['phrase'][:5])}.",
+        summary=f"Key phrases of {' and '.join(data.select(options.text))}, for {sum(map(bool, found)):,} of"
+        f" {len(texts):,} documents. The commonest, with their documents: {', '.join(commonest)}."
+        + (f"\nAgainst {options.gold}: {headline.advice()}" if gold else ""),
         headline=headline,
         figures=figures,
         tables=tables,
@@ -65,13 +72,44 @@ def _normal(phrase: object) -> str:
     return " ".join(words(str(phrase)))
 
 
-def _extract(model: KeyphraseExtractor, text: str, given: Orders) -> tuple[list[Keyphrase], Orders]:
+def _extractors(options: Options) -> Sequence[str]:
+    if options.extractor or options.candidates:
+        return options.extractor
+    return ["salience" if (options.alpha, options.window) == (Options().alpha, Options().window) else "textrank"]
+
+
+def _extract(
+    model: KeyphraseExtractor, baseline: KeyphraseExtractor, given: dict[str, list[list[str]]], row: int, text: str
+) -> tuple[list[Keyphrase], Orders]:
     """Give the best phrases, and the first of every order that is compared."""
-    proposals = {f"{name}'s own order": each for name, each in model.propose(text).items()}
-    proposals |= {f"the order of {name}": each for name, each in given.items()}
-    ranked = model.rank(text, proposals.values())
-    orders = {_RERANKED: [each.phrase for each in ranked]} | proposals
+    others = baseline.propose(text)
+    bigrams = others.pop("bigram")
+    if model.reranks or given:
+        proposals = _named(model.propose(text)) | {f"the order of {name}": lists[row] for name, lists in given.items()}
+        ranked = model.rank(text, proposals.values())
+        orders = {_RERANKED: [each.phrase for each in ranked]} | proposals
+    else:
+        [ranked], orders = model.transform([text]), {}
+        if others:
+            reranked = baseline.rank(text, others.values())
+            orders = {"salience": [each.phrase for each in ranked], _RERANKED: [each.phrase for each in reranked]}
+    orders |= _named(others) | {_BIGRAM: bigrams}
     return ranked, {name: list(dict.fromkeys(each))[: model.top] for name, each in orders.items()}
+
+
+def _named(proposals: Orders) -> Orders:
+    return {f"{name}'s own order": each for name, each in proposals.items()}
+
+
+def _first_phrase(orders: list[Orders], gold: list[set[str]]) -> Headline:
+    scored = [(order, right) for order, right in zip(orders, gold, strict=True) if right]
+    hits = {name: [float(bool(right & {*order[name][:1]})) for order, right in scored] for name in orders[0]}
+    return _mean_of("precision of the first phrase", hits, f"exact matches in {len(scored):,} documents")
+
+
+def _mean_of(metric: str, by_document: dict[str, list[float]], measured: str) -> Headline:
+    scores = {name: float(np.mean(each)) for name, each in by_document.items()}
+    return Headline(metric, scores, measured, by_fold=by_document)
 
 
 def _commonest(found: list[list[Keyphrase]]) -> pd.DataFrame:
@@ -99,7 +137,7 @@ def _quality(orders: list[Orders], gold: list[set[str]], top: int) -> pd.DataFra
     return pd.concat(tables)
 
 
-def _recurrence(model: KeyphraseExtractor, texts: list[str], given: dict[str, list[list[str]]], seed: int) -> Headline:
+def _recurrence(extract: Callable[[int, str], tuple[list[Keyphrase], Orders]], texts: list[str], seed: int) -> Headline:
     """Extract from the first half of a document, and look for the first phrase's words in the second."""
     rows = np.random.default_rng(seed).permutation([row for row, text in enumerate(texts) if words(text)])
     shares: dict[str, list[float]] = {}
@@ -107,13 +145,12 @@ def _recurrence(model: KeyphraseExtractor, texts: list[str], given: dict[str, li
         places = spans(texts[row])
         middle = places[len(places) // 2][0]
         later = set(words(texts[row][middle:]))
-        _, orders = _extract(model, texts[row][:middle], {name: lists[row] for name, lists in given.items()})
+        _, orders = extract(row, texts[row][:middle])
         for name, phrases in orders.items():
             first = words(phrases[0]) if phrases else []
             shares.setdefault(name, []).append(sum(word in later for word in first) / max(1, len(first)))
-    scores = {name: float(np.mean(each)) for name, each in shares.items()}
-    measured = f"extracting from the first half of {len(shares[_RERANKED]):,} documents"
-    return Headline("share of the first phrase's words that recur in the second half", scores, measured)
+    measured = f"extracting from the first half of {min(len(rows), _HALVED_DOCUMENTS):,} documents"
+    return _mean_of("share of the first phrase's words that recur in the second half", shares, measured)
 
 
 def _plot_precision(quality: pd.DataFrame) -> go.Figure:
