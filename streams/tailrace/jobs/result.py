@@ -74,11 +74,10 @@ class Headline:
             return "The methods could not be compared."
         leaders, own = self.leaders(), next(iter(self.scores))
         shown = {name: figure(value) for name, value in self.scores.items()}
-        best = f"{self.metric} {shown[ranked[0]]}"
+        metric = self.metric.partition(",")[0]
+        best = f"{metric} {shown[ranked[0]]}"
         if self.floor in leaders:
-            return (
-                f"Use none of these: no method is clearly better than {self.floor} ({self.metric} {shown[self.floor]})."
-            )
+            return f"Use none of these: no method is clearly better than {self.floor} ({metric} {shown[self.floor]})."
         if len(leaders) == 1:
             other = own if own in ranked[1:] else ranked[1]
             return f"Use {ranked[0]}: {best}, against {shown[other]} for {other}."

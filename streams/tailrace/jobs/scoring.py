@@ -97,6 +97,7 @@ def _values(data: Data, feature: Feature) -> NDArray[np.float64] | list[str | No
 
 
 def _known_spelling(cell: str, known: set[str | None]) -> str | None:
-    """Training reads TRUE as true in a column of truths, and the code 42.0 as 42."""
-    truth = _TRUTHS.get(cell.lower()) if known <= {"true", "false"} else None
-    return next((each for each in (cell, truth, re.sub(r"^(-?\d+)\.0$", r"\1", cell)) if each in known), None)
+    """Training reads TRUE as true in a column of truths, and the code 42.0 as 42. In CSV, it drops outer spaces."""
+    bare = cell.strip()
+    truth = _TRUTHS.get(bare.lower()) if known <= {"true", "false"} else None
+    return next((each for each in (cell, bare, truth, re.sub(r"^(-?\d+)\.0$", r"\1", bare)) if each in known), None)

@@ -1,8 +1,10 @@
 """Chooses where a job's folds, shuffles and draws run."""
 
 import importlib
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from joblib import parallel_config
 
@@ -14,8 +16,14 @@ _CONNECT_SECONDS = 3
 
 @contextmanager
 def using_workers(options: WorkerOptions) -> Iterator[None]:
-    with parallel_config(n_jobs=options.jobs) if options.cluster is None else _on_cluster(options.cluster):
+    with _on_this_machine(options.jobs) if options.cluster is None else _on_cluster(options.cluster):
         yield
+
+
+def _on_this_machine(jobs: int) -> Any:
+    # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
+    quiet = {"backend": "loky", "initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    return parallel_config(n_jobs=jobs, **(quiet if jobs > 1 else {}))
 
 
 @contextmanager

@@ -59,10 +59,9 @@ def learn_in_simulator(context: Context, options: Options) -> Result:
     encoding = Encoding([Feature(name, fill=0.0) for name in simulator.observed])
     names = [f"{action:g}" for action in actions[:, 0]]
     return Result(
-        summary=f"In the {context.input.removeprefix(PREFIX)} simulator, the learned policy scores"
-        f" {figure(scores['dyad ranking'])} for {simulator.metric}, where random actions score"
-        f" {figure(scores['random actions'])}. It came in round {ours.best_round_}."
-        f"\n{headline.advice()}",
+        summary=f"In the {context.input.removeprefix(PREFIX)} simulator, the policy of round {ours.best_round_} scores"
+        f" {figure(scores['dyad ranking'])} ({simulator.metric}), where random actions score"
+        f" {figure(scores['random actions'])}.\n{headline.advice()}",
         headline=headline,
         figures=[
             plots.lines("The policy after each round", curves, x="round", y=simulator.metric),

@@ -114,7 +114,7 @@ def _findings(target: str, utility: Utility, table: pd.DataFrame) -> str:
         found = ""
         if "extremes found" in row:
             extremes = row["extremes found"] + row["extremes missed"]
-            alarms = f"{row['false alarms']:,} false alarms"
+            alarms = f"{row['false alarms']:,} false alarm{'s' * (row['false alarms'] != 1)}"
             found = f"finds {row['extremes found']:,} of {extremes:,} extremes with {alarms}, and "
         lines.append(f"  {row['method']} {found}is off by {figure(row['MAE'])} on average.")
     return "\n".join([f"{opening} On held-out rows:", *lines])
