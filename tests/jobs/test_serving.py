@@ -43,6 +43,14 @@ def test_a_jobs_model_predicts_before_any_label(run, out):
     assert first["probabilities"]["1"] > 0.99
 
 
+def test_a_baseline_that_was_kept_is_served(run, out):
+    rows = [{"x": x, "left": int(abs(x) > 20)} for x in range(-30, 30)]
+    result = run("rare-class-svm", rows, target="left", kernel="linear", folds=2, keep="best")
+    assert result["model"] == "random forest"
+    feed = Feed(CLASSIFICATION | {"model": {"job": str(out)}})
+    assert [feed.query("predict", x=x)["prediction"] for x in (-28, 0, 28)] == [1, 0, 1]
+
+
 def test_a_challenger_is_scored_without_changing_what_is_published_and_can_be_promoted(run, out):
     run("rule-list", customers(), target="left")
     live = CLASSIFICATION | {"model": "dummy.PriorClassifier"}

@@ -21,6 +21,10 @@ JOBS = {
     "impurity-tree": "Grow a decision tree that changes its measure in lopsided nodes",
     "rare-class-svm": "Classify a rare class, with synthetic rows at its boundary",
     "bag-classifier": "Classify bags of rows, when only whole bags have labels",
+    "label-chain": "Predict several labels for each row",
+    "label-features": "Rank the features that bear on several labels",
+    "redescriptions": "Find rows that a rule in each of several views describes",
+    "process-causes": "Find which settings of a process change its outcome",
     "transfer": "Train on a handful of rows by borrowing from related tables",
     "utility-regressor": "Predict numbers when the rare extremes matter most",
     "grouped-stack": "Stack regressors over named groups of columns",
@@ -29,6 +33,8 @@ JOBS = {
     "aspects": "Tag short texts with aspects and sentiment, from seed words",
     "copied-text": "Find runs of text copied between documents",
     "trends": "Find a topic's related tags, influential users and links",
+    "author-topics": "Find the topics of texts, by section and by author",
+    "embedding-settings": "Choose word2vec's settings for your texts",
     "cluster-series": "Cluster time series from your answers about pairs",
     "ordinal-patterns": "Find readable patterns that tell windows of a signal apart",
     "keystrokes": "Score how erratic key hold times are",
@@ -37,7 +43,7 @@ JOBS = {
     "pair-subgroups": "Find the kinds of pairs that interact more than chance",
     "graph-regions": "Find connected regions of a graph with unusual counts",
 }
-"""What Tailrace's own jobs do. A list that asked each job would take seconds to import."""
+"""What Tailrace's own jobs do. A list that asked each job would have to import them all."""
 
 
 def job_summaries() -> dict[str, str]:
