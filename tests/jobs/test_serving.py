@@ -110,7 +110,7 @@ def damage(folder):
 
 
 def date_ahead(folder):
-    (folder / "model.json").write_text(json.dumps(json.loads((folder / "model.json").read_text()) | {"format": 2}))
+    (folder / "model.json").write_text(json.dumps(json.loads((folder / "model.json").read_text()) | {"format": 99}))
 
 
 @pytest.mark.parametrize(
