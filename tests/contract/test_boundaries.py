@@ -19,7 +19,9 @@ PUBLIC = {
 }
 ALLOWED = {
     "services/tailrace_services/cli/init.py": "the default of --kind",
+    "streams/tailrace/jobs/methods/author_topics/run.py": "a column called words",
     "streams/tailrace/jobs/methods/copied_text/run.py": "a column called words",
+    "streams/tailrace/jobs/methods/embedding_settings/run.py": "a detail called words",
     "streams/tailrace/jobs/validation.py": "scikit-learn's method predict",
 }
 
