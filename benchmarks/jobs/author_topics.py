@@ -57,6 +57,6 @@ if __name__ == "__main__":
             f"{topics} topics: found {len(model.shares_)}; in common: words {np.mean(common):.2f},"
             f" sections {in_common(model.section_mixes_, planted.section_mixes, true, found):.2f},"
             f" authors {in_common(model.author_mixes_, planted.author_mixes, true, found):.2f};"
-            f" branches regrouped {regrouped(untold, planted):.2f}",
+            f" branches regrouped {regrouped(untold, planted):.2f}, from the true mixes {regrouped(None, planted):.2f}",
             flush=True,
         )

@@ -33,7 +33,7 @@ def _run(label, arguments):
 
 RUNS = [
     _run("ACL Anthology", "acl-anthology.jsonl.gz"),
-    _run("ACL Anthology, ten times the words", "acl-anthology.jsonl.gz --max-words 8000000"),
+    _run("ACL Anthology, a tenth of the words", "acl-anthology.jsonl.gz --max-words 80000"),
     _run("State of the Union", "state-of-the-union.jsonl.gz"),
     _run(
         "ACL Anthology, with an untrained model and one of one epoch",

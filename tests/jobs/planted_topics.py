@@ -50,8 +50,12 @@ def in_common(fitted, planted, true, found):
 
 
 def regrouped(model, planted):
-    """Cluster the leaves of a model that was not told their branches. Give the agreement with the branches."""
+    """Cluster the leaves of a model that was not told their branches, or with no model, the planted mixes.
+
+    Give the agreement with the branches.
+    """
     leaves = [path for path in planted.section_mixes if len(path) == 2]
     branches = [path[0] for path in leaves]
-    tree = linkage(np.sqrt([model.section_mixes_["/".join(path),] for path in leaves]), "ward")
+    mixes = [model.section_mixes_["/".join(path),] if model else planted.section_mixes[path] for path in leaves]
+    tree = linkage(np.sqrt(mixes), "ward")
     return adjusted_rand_score(branches, fcluster(tree, len(set(branches)), "maxclust"))

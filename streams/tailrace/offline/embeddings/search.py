@@ -23,7 +23,8 @@ _PASSAGE = re.compile(r"\S.{0,1500}\S{0,100}", re.DOTALL)
 _LINK = re.compile(r"https?://\S+")
 _FEWEST_WORDS, _FEWEST_PROBES, _MOST_PROBES = 10_000, 50, 1500
 _SET_ASIDE = 0.05
-_HALF_OF_LIMIT = 1 / 8
+_HALF_OF_LIMIT, _LEAST_HALF = 1 / 8, 100_000
+"""The size of each of the two samples, if the text has that much."""
 
 
 class Settings(NamedTuple):
@@ -96,7 +97,7 @@ class StableWord2Vec(BaseEstimator):
 
     def _search(self, passages: Passages, total: int) -> Settings:
         unseen, rest = _take(passages, total * _SET_ASIDE)
-        size = min(self.max_words * _HALF_OF_LIMIT, sum(map(len, rest)) / 2)
+        size = min(max(self.max_words * _HALF_OF_LIMIT, _LEAST_HALF), sum(map(len, rest)) / 2)
         first, rest = _take(rest, size)
         halves = first, _take(rest, size)[0]
         counts = Counter(chain.from_iterable(halves[0])) & Counter(chain.from_iterable(halves[1]))

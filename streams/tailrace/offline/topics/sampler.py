@@ -6,8 +6,8 @@ from scipy.special import gammaln
 
 from tailrace.offline.topics.kernels import Corpus, Floats, Ints, Seating, sweep
 
-_TIDY_EVERY = 10
-_AVERAGED = 0.2
+_TIDY_EVERY = 4
+_AVERAGED = 0.4
 """The last share of the sweeps, whose counts make the estimates."""
 _SMALLEST_TOPIC = 0.002
 _MERGE_CANDIDATES = 3

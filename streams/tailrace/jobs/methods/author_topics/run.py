@@ -125,7 +125,8 @@ def _profiles(kind: str, members: Mapping[str, list[int]], mixes: Floats, labels
     for name, texts in members.items():
         shares = mixes[texts].mean(axis=0)
         times = shares / usual
-        ranked = np.argsort(-shares * np.log(times), kind="stable")[:_TOPICS_EACH]
+        surprise = np.where(times >= _LEAST_EXCESS, shares * np.log(times) - (shares - usual), 0)
+        ranked = np.argsort(-surprise, kind="stable")[:_TOPICS_EACH]
         chosen = [topic for topic in ranked if times[topic] >= _LEAST_EXCESS] or [shares.argmax()]
         rows += [(name, len(texts), labels[topic], shares[topic], times[topic]) for topic in chosen]
     return pd.DataFrame(rows, columns=[kind, "texts", "topic", "share", "times_usual"])
