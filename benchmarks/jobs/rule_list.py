@@ -9,7 +9,7 @@ def _lengths(result):
 
 _TABLES = {
     name: f"{{data}}/jobs/cp4im-{name}.csv.gz --target class --min-support {support} --no-negations"
-    for name, support in (("mushroom", 0.2), ("kr-vs-kp", 0.1), ("soybean", 0.1), ("primary-tumor", 0.1))
+    for name, support in (("mushroom", 0.2), ("kr-vs-kp", 0.1))
 }
 _TABLES |= {"pima": "{data}/jobs/keel-pima.csv --target class", "Elec2": "{data}/elec2.csv.gz --target class"}
 RUNS = [
@@ -18,5 +18,5 @@ RUNS = [
         for name, table in _TABLES.items()
         for flags in ("", "--paper")
     ),
-    Run("mushroom --exact", f"{_TABLES['mushroom']} --exact", describe=_lengths),
+    Run("mushroom --paper --exact", f"{_TABLES['mushroom']} --paper --exact", describe=_lengths),
 ]

@@ -49,7 +49,7 @@ def test_the_exact_search_equals_brute_force(seed):
     X = random.random((400, 3)) < 0.5
     y = random.random(400) < random.choice([0.02, 0.5, 0.98], 8)[X @ [1, 2, 4]]
     itemsets = [list(each) for size in (1, 2) for each in itertools.combinations(range(3), size)]
-    model = RuleListClassifier(negations=False, exact=True).fit(X, y)
+    model = RuleListClassifier(negations=False, exact=True, paper=seed % 2 == 0).fit(X, y)
     assert model.optimal_
     assert model.length_ == pytest.approx(math.log2(400) + shortest(X, y, np.ones(400, bool), itemsets))
 

@@ -30,7 +30,7 @@ class RuleListClassifier(BinaryClassifier):
 
     Each of up to `max_rules` goes where it helps most, and must save `penalty` times its own bits. With no `penalty`,
     an inner cross-validation chooses `penalty_`, and whether single conditions do better. `paper` only appends rules
-    that save all their bits. `exact` goes on from that list by branch and bound, through at most `max_prefixes`.
+    that save all their bits. `exact` seeks the shortest list by branch and bound, within `max_prefixes`.
 
     After fitting, `rules_` holds each rule's items and `counts_` its rows of each class, the default rule's last.
     `length_` is in bits, and `optimal_` says whether it was proved the shortest.
@@ -82,15 +82,16 @@ class RuleListClassifier(BinaryClassifier):
                 f" is {most:,}; use fewer features, bins or items, or a higher minimum support"
             )
         search = Search(candidates, len(y))
-        greedy = search.greedy()
-        best, self.optimal_ = search.exact(greedy, self.max_prefixes) if self.exact else (greedy, False)
-        self.length_, self.greedy_length_, self.empty_length_ = best.length, greedy.length, search.empty.length
-        rules, self.penalty_ = best.rules, 1.0
-        if not (self.paper or self.exact):
-            grower, setting = Grower(candidates, candidates.everyone, self.max_rules), self._tune(candidates, positive)
+        best = greedy = search.greedy()
+        self.penalty_ = 1.0
+        if not self.paper:
+            setting = Setting(self.max_items, 1.0) if self.exact else self._tune(candidates, positive)
+            grower = Grower(candidates, candidates.everyone, self.max_rules)
             rules, self.penalty_ = grower.lists([setting])[setting], setting.penalty
-            self.length_ = search.empty.spent + grower.length(rules)
-        self.rules_ = [sorted({items[item] for item in candidates.itemsets[rule]}) for rule in rules]
+            best = greedy._replace(length=search.empty.spent + grower.length(rules), rules=rules)
+        best, self.optimal_ = search.exact(min(best, greedy), self.max_prefixes) if self.exact else (best, False)
+        self.length_, self.greedy_length_, self.empty_length_ = best.length, greedy.length, search.empty.length
+        self.rules_ = [sorted({items[item] for item in candidates.itemsets[rule]}) for rule in best.rules]
         self.counts_ = np.zeros((len(self.rules_) + 1, 2), np.int64)
         np.add.at(self.counts_, (self.as_part().first(X), positive.astype(int)), 1)
         return self

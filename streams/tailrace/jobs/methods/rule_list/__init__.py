@@ -37,7 +37,7 @@ class Options(FeatureOptions, KeepOptions):
     paper: bool = False
     """Search greedily, as the paper does: add rules only at the end, and only if they save all that they cost."""
     exact: bool = False
-    """Go on from the paper's greedy list by branch and bound."""
+    """Go on to the list of fewest bits by branch and bound. The penalty is then 1."""
     max_prefixes: int = Field(2000, ge=1, le=1_000_000)
     """Where the exact search gives up its proof."""
     folds: int = Field(5, ge=2, le=100)
