@@ -57,7 +57,8 @@ def salience(run: Run, use: Use, texts: int, with_phrase: int, with_word: Mappin
         return math.exp(score - 1.8)
     # A term recurs in other texts, and takes a large share of its first word's uses.
     known = max(1, with_phrase)
-    return math.exp(score + 0.2 * math.log(known) + 0.2 * math.log(known / max(1, with_word[run[0]])))
+    score += 0.3 * math.log(known) + 0.2 * math.log(known / max(1, with_word[run[0]]))
+    return math.exp(score - 0.5 * (len(run) == _MOST_WORDS))
 
 
 def without_parts(scores: dict[Run, float], uses: Mapping[Run, Use]) -> dict[Run, float]:
