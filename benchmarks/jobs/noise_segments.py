@@ -1,4 +1,4 @@
-"""python -m benchmarks.jobs.noise_segments DATA_DIR: how often exceptional-preferences names a column of noise."""
+"""python -m benchmarks.jobs.noise_segments DATA_DIR [--paper]: how often a segment names a column of noise."""
 
 import sys
 from pathlib import Path
@@ -49,12 +49,11 @@ def measure(name, make, **options):
 
 def main():
     data = Path(sys.argv[1])
-    tables = {f"survey, lift {lift}": lambda random, lift=lift: survey(random, lift) for lift in (0, 1, 1.5, 3)}
+    tables = {f"survey, lift {lift}": lambda random, lift=lift: survey(random, lift) for lift in (0, 1, 3)}
     for name in ("iris", "bodyfat", "wisconsin", "cpu-small", "elevators"):
         tables[name] = lambda random, name=name: kebi(data, name, random)
     for name, make in tables.items():
-        for paper in (False, True):
-            measure(name, make, paper=paper)
+        measure(name, make, paper="--paper" in sys.argv[2:])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.stats import chi2
 
 from tailrace.offline.preferences.ranks import Floats
 
-_LEVEL = 0.02
+LEVEL = 0.02
 
 
 class Evidence:
@@ -21,7 +21,7 @@ class Evidence:
     def __init__(self, holds: NDArray[np.bool_], signs: NDArray[np.float32], tried: Sequence[int]) -> None:
         self._holds = _packed(holds)
         self._outcomes = _packed(np.vstack([signs.T > 0, signs.T < 0, np.ones(len(signs), bool)]))
-        self._limits = chi2.isf(_LEVEL / np.maximum(1, signs.shape[1] * np.array(tried, float)), 1)
+        self._limits = chi2.isf(LEVEL / np.maximum(1, signs.shape[1] * np.array(tried, float)), 1)
 
     def without(self, conditions: Sequence[int], place: int) -> Floats:
         return self.counts([*conditions[:place], *conditions[place + 1 :]])

@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 from tailrace.offline.choices import Measure
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.parallel import in_parallel
-from tailrace.offline.preferences.evidence import Evidence, mean_signs
+from tailrace.offline.preferences.evidence import LEVEL, Evidence, mean_signs
 from tailrace.offline.preferences.ranks import (
     Floats,
     Progress,
@@ -199,7 +199,7 @@ class _Search:
 
         def all_add(conditions: tuple[int, ...], quality: float) -> bool:
             # Shuffles test a lone condition too, and better if it moves many pairs a little.
-            if len(conditions) == 1 and p_value(quality, null) <= 0.05:
+            if len(conditions) == 1 and p_value(quality, null) <= LEVEL:
                 return True
             part = evidence.counts(conditions)
             wholes = (evidence.without(conditions, place) for place in reversed(range(len(conditions))))
