@@ -74,7 +74,9 @@ def test_a_row_with_an_unknown_label_is_left_out(read):
 
 
 def test_rare_labels_and_ids_are_no_features(read):
-    table = marked().assign(c=ROWS < 2, d=ROWS < 9, row=ROWS, customer_id=ROWS * 17 % 61, paid=ROWS * 17 % 61)
+    table = marked().assign(
+        c=ROWS < 2, d=ROWS < 9, row=np.where(ROWS, ROWS, np.nan), customer_id=ROWS * 17 % 61, paid=ROWS * 17 % 61
+    )
     found = read(table, ["a,b,c,d"], max_labels=2)
     assert (found.names, list(found.features)) == (["a", "b"], ["size", "paid"])
     assert len(read.warnings) == 4
@@ -89,6 +91,7 @@ def test_rare_labels_and_ids_are_no_features(read):
         (TABLE.assign(tags=list(map(",".join, LISTS))), "tags", "--list-separator ','"),
         (marked().assign(b=0), "a,b", "fewer than two labels"),
         (marked(1, 1), "a,b", "the same labels"),
+        (marked().assign(size=np.where(ROWS == 3, 1e300, 1)), "a,b", "line 5: size: is too large"),
         (marked().head(20), "a,b", "too few rows"),
         (marked().assign(size=ROWS), "a,b", "no column left"),
         ([{"size": 1, "tags": [{"name": "a"}]}], "tags", "expected a list of labels"),

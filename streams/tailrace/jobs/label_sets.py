@@ -88,6 +88,11 @@ def read_label_sets(data: Data, options: LabelOptions) -> LabelSets:
     if (y == y[0]).all():
         raise JobError(f"every row of {data.name} has the same labels, so there is nothing to learn")
     features = feature_table(data, options, used=columns)
+    for name, column in features.select_dtypes("number").items():
+        if (huge := column.abs() > np.finfo(np.float32).max).any():
+            raise data.error(
+                int(huge.argmax()), f"{name}: is too large for a tree; if it means no value, use --missing"
+            )
     return LabelSets(data, columns, names, y, features if options.features else _without_ids(data, features))
 
 
@@ -137,7 +142,7 @@ def _kept(data: Data, counts: dict[str, int], options: LabelOptions) -> list[str
 def _without_ids(data: Data, features: pd.DataFrame) -> pd.DataFrame:
     """In a file that is sorted by its labels, the number of a row would seem the best feature."""
     for name in list(features.columns):
-        column = features[name]
+        column = features[name].dropna()
         distinct = column.dtype != object and column.is_unique and (column % 1 == 0).all()
         if distinct and (_ID.fullmatch(name) or (column.diff() == 1).mean() > 0.5):
             data.warn(f"the column {name!r} is not used as a feature, since it numbers the rows")

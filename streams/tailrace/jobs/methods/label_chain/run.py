@@ -139,9 +139,10 @@ def _row_table(table: LabelSets, comparison: Comparison, orders: Indexes) -> pd.
 
 
 def _summary(table: LabelSets, comparison: Comparison, labels: pd.DataFrame) -> str:
+    features = "1 feature" if (count := table.features.shape[1]) == 1 else f"{count:,} features"
     exact = comparison.scores(METRICS["subset"])[CHAIN]
     text = (
-        f"The chain predicts {table.describe()} from {table.features.shape[1]:,} features, and gets the whole set right"
+        f"The chain predicts {table.describe()} from {features}, and gets the whole set right"
         f" for {exact:.0%} of {len(table.y):,} held-out rows."
     )
     found = labels[labels["F1"] > 0].sort_values("F1", kind="stable")

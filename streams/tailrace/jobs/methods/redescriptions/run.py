@@ -87,8 +87,8 @@ def run(context: Context, options: Options) -> Result:
 def _read_views(data: Data, options: Options) -> dict[str, pd.DataFrame]:
     views: dict[str, pd.DataFrame] = {}
     for given in options.view:
-        name, patterns = given.split("=", 1) if "=" in given and not data.has(given) else (given, given)
-        if (name := name.strip() or patterns) in views:
+        name, patterns = given.split("=", 1) if "=" in given and not data.has(given) else ("", given)
+        if (name := name.strip() or patterns.replace(",", "+")) in views:
             raise JobError(f"two views are called {name!r}")
         if not set(data.select([patterns])) - set(data.select(options.ignore)):
             raise JobError(f"--ignore leaves no column in the view {name!r}")
