@@ -16,6 +16,8 @@ from tailrace.offline.saved.parts import (
     Sum,
     Trees,
 )
+from tailrace.offline.saved.random_trees import LabelChain
+from tailrace.offline.saved.samples import Sample
 
 __all__ = [
     "Chain",
@@ -24,10 +26,12 @@ __all__ = [
     "Feature",
     "Join",
     "Kernel",
+    "LabelChain",
     "Linear",
     "Logistic",
     "Part",
     "Rules",
+    "Sample",
     "SavedModel",
     "Shares",
     "Softmax",

@@ -15,8 +15,10 @@ import numpy as np
 
 from tailrace.core.errors import BadFile
 from tailrace.core.state import State
+from tailrace.offline.choices import MOST_DEGREE
 from tailrace.offline.saved.encoding import Encoding
 from tailrace.offline.saved.parts import Part
+from tailrace.offline.saved.samples import Sample
 
 FORMAT = 2
 ROW = "row"
@@ -31,8 +33,10 @@ class SavedModel:
     function: Part
     classes: list[str] | None = None
     kind: str = ROW
-    """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own. Any other kind
-    names what its job makes of several rows, such as a `bag`, and `function` is then applied by that job."""
+    """Only a `row` model suits a pipeline. With `labels`, each of `classes` has a chance of its own, and with `ranking`
+    an expected position. Any other kind takes input that its job has to prepare, such as a `bag`."""
+    cut: float = 0.5
+    """With `labels`, the chance from which a label is predicted."""
 
     def predict_one(self, values: Mapping[str, Any]) -> float | dict[str, float]:
         output: list[float] = self.function(self.encoding.row(values))[0].tolist()
@@ -43,7 +47,7 @@ class SavedModel:
         function = _pack(self.function, arrays)
         structure = {"format": 1, "classes": self.classes, "encoding": self.encoding, "function": function}
         if self.kind != ROW:  # A row model stays in format 1, since pipelines know it by its digest.
-            structure |= {"format": FORMAT, "kind": self.kind}
+            structure |= {"format": FORMAT, "kind": self.kind, "cut": self.cut}
         return {"structure": msgspec.json.encode(structure).decode(), "arrays": arrays}
 
     @classmethod
@@ -53,7 +57,7 @@ class SavedModel:
             raise ValueError(f"it has format {structure['format']}, which needs a later release of Tailrace")
         function = _unpack(structure["function"], state["arrays"])
         encoding = msgspec.convert(structure["encoding"], Encoding)
-        return cls(encoding, function, structure["classes"], structure.get("kind", ROW))
+        return cls(encoding, function, structure["classes"], structure.get("kind", ROW), structure.get("cut", 0.5))
 
     def save(self, folder: Path) -> None:
         state = self.state()
@@ -68,7 +72,7 @@ class SavedModel:
     @staticmethod
     def read_files(folder: Path, most_bytes: float = math.inf) -> list[bytes]:
         if not (folder / _STRUCTURE).is_file():
-            why = "its job trains no row-wise model" if (folder / "result.json").exists() else "no job wrote it"
+            why = "its job saves no model" if (folder / "result.json").exists() else "no job wrote it"
             raise BadFile(f"it has no {_STRUCTURE}: {why}" if folder.is_dir() else "there is no such folder")
         paths = [folder / _STRUCTURE, folder / _ARRAYS]
         try:
@@ -91,7 +95,10 @@ class SavedModel:
         try:
             loaded = dict(np.load(io.BytesIO(arrays), allow_pickle=False))
             model = cls.from_state({"structure": structure, "arrays": loaded})
-            model.predict_one({})
+            if isinstance(model.function, Sample):
+                model.function(model.encoding.row({}).repeat(MOST_DEGREE, axis=0))
+            else:
+                model.predict_one({})
         except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise BadFile(f"its model cannot be opened: {error}") from None
         return model
