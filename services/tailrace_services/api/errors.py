@@ -1,6 +1,6 @@
 """Turns failures into responses of one shape."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -36,15 +36,17 @@ def handle_errors(app: FastAPI, secrets: Sequence[str]) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def arguments(_request: Request, error: RequestValidationError) -> Response:
-        faults = (
-            f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
-            for fault in error.errors()[:10]
-        )
-        return _problem(422, "; ".join(faults), None)
+        return _problem(422, "; ".join(map(_worded, error.errors()[:10])), None)
 
     @app.exception_handler(ClientDisconnect)
     async def gone(_request: Request, _error: ClientDisconnect) -> Response:
         return _problem(400, "The request ended before its body did.", None)
+
+
+def _worded(fault: Mapping[str, Any]) -> str:
+    """Our own patterns have words of their own. That of another package's kind would show as a regular expression."""
+    why = "is not in the form that /docs gives for it" if fault["type"] == "string_pattern_mismatch" else fault["msg"]
+    return f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {why.removeprefix('Value error, ')}"
 
 
 def _problem(status: int, detail: str, headers: dict[str, str] | None) -> Response:

@@ -8,10 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, Se
 
 from tailrace.core.errors import InvalidEvent
 from tailrace.core.layout import Layout
-from tailrace.core.settings import Seconds, Section
+from tailrace.core.settings import Seconds, Section, in_words
 from tailrace.core.times import check_time_format, format_time, parse_time
 
-TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+TopicName = Annotated[
+    str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$"), in_words("a topic's name is 1 to 249 letters, digits, dots, _ or -")
+]
 Format = Literal["json", "debezium", "avro", "protobuf", "json_schema"]
 REGISTRY_FORMATS = ("avro", "protobuf", "json_schema")
 _Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]

@@ -2,10 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -29,6 +29,23 @@ def refuse_unknown_keys(given: Iterable[object], known: Iterable[str]) -> None:
     for key in given:
         if key not in names:
             raise ValueError(f"unknown key {key!r}; {suggest(key, names)}")
+
+
+def in_words(rule: str) -> WrapValidator:
+    """Put it after a `Field(pattern=...)`, so that a mismatch is reported as this rule and not as the expression."""
+
+    def validate(given: object, check: Callable[[object], object]) -> object:
+        try:
+            return check(given)
+        except ValidationError as error:
+            if error.errors()[0]["type"] == "string_pattern_mismatch":
+                raise ValueError(rule) from None
+            raise
+
+    return WrapValidator(validate)
+
+
+NOT_BLANK = in_words("must not be blank")
 
 
 class Section(BaseModel):

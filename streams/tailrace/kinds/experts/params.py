@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from tailrace.core.fields import MAX_ID_LENGTH
+from tailrace.core.settings import in_words
 from tailrace.kinds.experts.events import MAX_ABSTRACT_LENGTH, MAX_TITLE_LENGTH
 from tailrace.kinds.experts.settings import MAX_LEVELS
 from tailrace.sdk.routes import Params
@@ -20,7 +21,11 @@ def _as_list(value: Any) -> Any:
 Name = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Names = Annotated[list[Name], Field(max_length=100), BeforeValidator(_as_list)]
 ManyNames = Annotated[list[Name], Field(max_length=1000), BeforeValidator(_as_list)]
-AreaName = Annotated[str, Field(pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){0,7}$")]
+AreaName = Annotated[
+    str,
+    Field(pattern=r"^[0-9]{1,18}(-[0-9]{1,18}){0,7}$"),
+    in_words("expected an area's id, such as 12, or its path, such as 5-12"),
+]
 Years = Annotated[float, Field(gt=0, le=1000)]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from tailrace.core.fields import MAX_ID_LENGTH
-from tailrace.core.settings import Section
+from tailrace.core.settings import NOT_BLANK, Section
 from tailrace.sdk.model import KindSettings
 
 LEVER_KEYS = frozenset({"boosts", "pins", "max_per_tag", "explore", "sink", "sink_half_life"})
@@ -17,7 +17,7 @@ MAX_RULES = 100
 MAX_TAG_RULES = 10
 """Fewer than for items, since each may cost a list of its own."""
 
-Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=r"\S")]
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=r"\S"), NOT_BLANK]
 
 
 class Rule(Section):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from tailrace.core.fields import MAX_ID_LENGTH
+from tailrace.core.settings import NOT_BLANK
 from tailrace.sdk.routes import Answer, Params, Route
 
 _Word = Annotated[str, Field(min_length=1, max_length=256)]
@@ -167,7 +168,7 @@ class Contexts(Answer):
 class EraseParams(Params):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    id: Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=r"\S")]
+    id: Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=r"\S"), NOT_BLANK]
 
 
 ROUTES = (

@@ -11,10 +11,19 @@ from pydantic import Field, SecretStr, model_validator
 from tailrace.core.errors import NotFound
 from tailrace.core.inputs import SchemaRegistry
 from tailrace.core.limits import MIB, Limits
-from tailrace.core.settings import Seconds, Section, suggest
+from tailrace.core.settings import Seconds, Section, in_words, suggest
 from tailrace.runtime.config.pipeline import Pipeline
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+_Name = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"),
+    in_words("a name is a letter or digit, and then up to 63 letters, digits, _ or -"),
+]
+_Prefix = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"),
+    in_words("expected a letter or digit, and then up to 99 letters, digits, dots, _ or -"),
+]
 _SECRET_NAME = re.compile(
     r"pass(word|phrase)|secret|key|token|jaas|oauthbearer\.config|credential|authorization|_string"
 )
@@ -64,7 +73,7 @@ class NodeSettings(Section):
     """Where snapshots go: a folder, relative to this file, or an fsspec URL such as `s3://bucket/path`."""
     state_options: dict[str, Any] = Field(default_factory=dict, repr=False)
     """fsspec's storage options for `state`."""
-    prefix: str = Field("tailrace", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
+    prefix: _Prefix = "tailrace"
     """Begins the name of every topic, group and transactional id."""
     retention: Seconds = Field(7 * 86_400, ge=60)
     """How long the input, prediction, alert and dead-letter topics that Tailrace creates keep records."""
@@ -74,7 +83,7 @@ class NodeSettings(Section):
     api_keys: ApiKeys = ApiKeys()
     log: Literal["text", "json"] = "text"
     """The format of the log, which goes to standard error."""
-    pipelines: dict[Annotated[str, Field(pattern=NAME_PATTERN)], dict[str, Any]] = Field(min_length=1)
+    pipelines: dict[_Name, dict[str, Any]] = Field(min_length=1)
     """Each pipeline, by name."""
 
     @model_validator(mode="after")
