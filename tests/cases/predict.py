@@ -69,7 +69,11 @@ CASES = [
             "target": "sales",
             "model": LINEAR,
             "tune": RATES,
-            "challengers": {"tree": {"model": "tree.HoeffdingTreeRegressor"}, "auto": {}},
+            "challengers": {
+                "tree": {"model": "tree.HoeffdingTreeRegressor"},
+                "auto": {},
+                "stale": {"model": "linear", "freeze_after": 60},
+            },
             "labels": {"wait": 60, "max_waiting": 16},
         },
         events=tuned_events,
@@ -79,7 +83,14 @@ CASES = [
     ),
     Case(
         name="predict-default-classes",
-        settings={"kind": "predict", "task": "classification", "target": "queue", "max_features": 40, "max_classes": 4},
+        settings={
+            "kind": "predict",
+            "task": "classification",
+            "target": "queue",
+            "max_features": 40,
+            "max_classes": 4,
+            "watch": ["product"],
+        },
         events=lambda: list(tickets()),
         queries=[("predict", {"product": "app", "words": 10, "tags": ["new"]}), *ROUTES],
         invalid=[{"words": 1, "queue": ["bugs"]}, {"words": 1, "queue": " "}, {"words": 1, "id": True}],

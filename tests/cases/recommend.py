@@ -92,6 +92,7 @@ CASES = [
         auto_promote=True,
         challengers={
             "small": {"model": "isgd", "factors": 4, "traffic": 0.4},
+            "stale": {"model": "blend", "freeze_after": 150},
             "legacy": {"outside": True, "traffic": 0.2},
         },
     ),

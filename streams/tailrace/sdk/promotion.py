@@ -1,15 +1,16 @@
 """Which of a pipeline's models is live, and how another takes its place. Every kind with challengers uses this."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from pydantic import Field
 
 from tailrace.core.errors import InvalidEvent, NotFound
-from tailrace.core.settings import suggest
+from tailrace.core.settings import in_words, suggest
 from tailrace.core.times import format_time
 from tailrace.learners.leads import Lead
 from tailrace.learners.plain import Plain
-from tailrace.sdk.outputs import Alert
+from tailrace.sdk.outputs import Alert, Mean
 from tailrace.sdk.routes import Params, Route
 
 MAIN = "main"
@@ -20,7 +21,11 @@ EVIDENCE = 1000.0
 TRUSTED = 100
 """Promoting a model that has been scored fewer times gets a warning."""
 
-ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+ModelName = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"),
+    in_words("a model's name is a letter or digit, and then up to 63 letters, digits, dots, _ or -"),
+]
 
 
 class PromoteParams(Params):
@@ -84,6 +89,18 @@ class Rivals(Plain, Generic[RivalT]):
         if scored >= TRUSTED or name == self.live:
             return None
         return f"{name} has been scored on {scored or 'no'} {unit}{'s' * (scored != 1)}, so it may be worse."
+
+
+def frozen_challenger(freeze_after: Mapping[str, int | None]) -> str | None:
+    """Name the challenger that stops learning. It is reported as a baseline, so there is room for only one."""
+    names = [name for name, count in freeze_after.items() if count is not None]
+    if len(names) > 1:
+        raise ValueError(f"only one may have `freeze_after`, but {names[0]} and {names[1]} both do")
+    return names[0] if names else None
+
+
+def as_frozen_baseline(means: Mapping[str, Mean]) -> dict[str, Mean]:
+    return {f"frozen_{name}": mean for name, mean in means.items()}
 
 
 def promoted(model: str, former: str, why: str, before: float, after: float) -> Alert:

@@ -103,6 +103,22 @@ class Standing(Answer):
     """The probability from which it now predicts the positive class."""
 
 
+class Tenth(Answer):
+    labels: int
+    predicted: float
+    """Their mean probability."""
+    observed: float
+    """The share of them that came true."""
+
+
+class Coverage(Answer):
+    wanted: float
+    """The setting `interval`."""
+    labels: int
+    observed: float | None
+    """The share of those labels that fell inside their intervals."""
+
+
 class Comparison(Answer):
     live: str
     models: list[Standing]
@@ -112,3 +128,7 @@ class Comparison(Answer):
     """The class that precision, recall and average precision are about."""
     importance: dict[str, float] = Field(default_factory=dict)
     """Each feature's share in the live model's predictions, largest first."""
+    calibration: list[Tenth] = Field(default_factory=list)
+    """The latest 1,000 labels, grouped by the probability published for the positive class, or else the predicted."""
+    intervals: Coverage | None = None
+    """With `interval`: how those published for the latest 1,000 labels turned out."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tailrace.kinds.predict.answers import Comparison, Standing
+from tailrace.kinds.predict.answers import Comparison, Coverage, Standing, Tenth
 from tailrace.kinds.predict.explanations import importance
 from tailrace.kinds.predict.lineup import Lineup
 from tailrace.kinds.predict.scoreboard import LAST, TYPICAL
@@ -20,7 +20,7 @@ def compare(lineup: Lineup, scores: Scores, classes: Classes | None, with_import
         Standing(
             name=name,
             role="live" if name == lineup.live else "challenger",
-            description=contender.predictor.description,
+            description=contender.predictor.description + f", frozen after {contender.age:,} labels" * contender.frozen,
             restarts=contender.restarts,
             problem=contender.problem,
             threshold=contender.decider.threshold,
@@ -35,6 +35,10 @@ def compare(lineup: Lineup, scores: Scores, classes: Classes | None, with_import
     values = classes.values if classes else []
     if (positive := scores.positive) is not None and positive < len(values):
         answer.positive = values[positive]
+    answer.calibration = [Tenth(labels=n, predicted=said, observed=seen) for n, said, seen in scores.reliability()]
+    if coverage := scores.coverage():
+        wanted, found = coverage
+        answer.intervals = Coverage(wanted=wanted, labels=int(found.weight), observed=found.value)
     if with_importance:
         samples = [sample for sample, _ in lineup.latest(EXPLAINED)]
         answer.importance = importance(lineup.contenders[lineup.live].predictor, samples, len(values))

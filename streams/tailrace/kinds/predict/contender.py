@@ -33,8 +33,8 @@ class Trouble(NamedTuple):
 class Contender(Plain):
     """A model that is not live can fail in any way without holding up the pipeline."""
 
-    def __init__(self, column: int, predictor: Predictor, decider: Decider) -> None:
-        self._predictor = predictor
+    def __init__(self, column: int, predictor: Predictor, decider: Decider, freeze_after: int | None) -> None:
+        self._predictor, self._freeze_after = predictor, freeze_after
         self.decider = decider
         self.column = column
         self.strikes = Strikes()
@@ -57,6 +57,10 @@ class Contender(Plain):
     def failing(self) -> bool:
         """Whether it has learned nothing since it last had to start afresh."""
         return bool(self.restarts) and not self.age
+
+    @property
+    def frozen(self) -> bool:
+        return self._freeze_after is not None and self.age >= self._freeze_after
 
     def predict(self, sample: Sample, classes: int, bounds: Bounds, live: bool) -> tuple[Opinion, Memo, Trouble | None]:
         """Return no opinion in place of a wild one, and say what was wrong with it. Nothing changes."""
@@ -81,7 +85,7 @@ class Contender(Plain):
 
     def learn(self, sample: Sample, y: float, memo: Memo, live: bool, most_parts: int) -> Trouble | None:
         predictor = self._predictor
-        if predictor.max_classes and y >= predictor.max_classes:
+        if self.frozen or (predictor.max_classes and y >= predictor.max_classes):
             return None
         divergences = predictor.divergences
         try:

@@ -21,7 +21,7 @@ def contributions(predictor: Predictor, sample: Sample, classes: int, output: in
 
 def importance(predictor: Predictor, samples: Sequence[Sample], classes: int) -> dict[str, float]:
     """Give each field's share of all that the fields contribute, on as many of the latest samples as time allows."""
-    sizes: Mapping[str, float] | None = predictor.importance()
+    sizes: Mapping[str, float] | None = predictor.importance(rough=False)
     if sizes is None:
         sizes, spent = Counter(), 0
         for sample in reversed(samples):
@@ -30,6 +30,11 @@ def importance(predictor: Predictor, samples: Sequence[Sample], classes: int) ->
                 break
     total = sum(sizes.values())
     return {name: size / total for name, size in _by_field(sizes).items()} if total else {}
+
+
+def rough_importance(predictor: Predictor) -> dict[str, float]:
+    """Do as `importance`, quickly enough for every report. It is empty for a model with no way of its own."""
+    return _by_field(predictor.importance(rough=True) or {})
 
 
 def _left_out(predictor: Predictor, sample: Sample, classes: int, output: int | None) -> dict[str, float]:

@@ -78,7 +78,7 @@ class Lineup(Rivals[Contender]):
         if added or len(kept) < len(self._contenders):
             for name, predictor in added.items():
                 self.last_column += 1
-                kept[name] = Contender(self.last_column, predictor, Decider(settings))
+                kept[name] = Contender(self.last_column, predictor, Decider(settings), recipes[name].freeze_after)
                 kept[name].warm_up(self._examples)
             self._contenders = {name: kept[name] for name in recipes}
             self._scores.rearrange(one.column for one in self._contenders.values())
@@ -129,7 +129,7 @@ class Lineup(Rivals[Contender]):
         self.bounds.widen(y)
         self._examples.append((sample, y), size_of(sample.features))
         for (name, contender), guess in zip(self._contenders.items(), guesses[TYPICAL + 1 :], strict=True):
-            if settings.interval or settings.threshold:
+            if (settings.interval or settings.threshold) and not contender.frozen:
                 contender.decider.learn(y, guess, details.get(contender.column), self._scores.focus)
             trouble = contender.learn(
                 sample, y, memos.get(contender.column), name == self.live, settings.max_model_parts

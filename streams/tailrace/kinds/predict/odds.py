@@ -61,6 +61,19 @@ class Odds(Plain):
             return _means(_tally(np.vstack([self.recent[:, place], rows])[-WINDOW:]), positive)
         return _means(self.totals[place] + _tally(rows), positive)
 
+    def reliability(self, column: int, flipped: bool) -> list[tuple[int, float, float]]:
+        """For each tenth of probability that the latest labels were given: their count, its mean, and the hits' share.
+
+        With `flipped`, it is about the class that is not the focus.
+        """
+        place = self.columns.index(column)
+        rows = np.vstack([self.recent[:, place], self._noted_rows()[:, place]])[-WINDOW:]
+        rows = rows[~np.isnan(rows[:, 1])]
+        shares, hits = (1 - rows[:, 1], 1 - rows[:, 0] // 2) if flipped else (rows[:, 1], rows[:, 0] // 2)
+        tenths = np.minimum(shares * TENTHS, TENTHS - 1).astype(np.int64)
+        groups = (tenths == tenth for tenth in np.unique(tenths))
+        return [(int(each.sum()), float(shares[each].mean()), float(hits[each].mean())) for each in groups]
+
     def _noted_rows(self) -> Floats:
         return np.array(self.noted, np.float64).reshape(-1, len(self.columns), 4)
 

@@ -44,8 +44,8 @@ class DefaultPredictor(Predictor):
     def explain(self, sample: Sample, output: int) -> dict[str, float]:
         return self._ensemble.explain(self._features(sample), output)
 
-    def importance(self) -> dict[str, float]:
-        return self._ensemble.importance()
+    def importance(self, rough: bool) -> dict[str, float]:
+        return self._ensemble.importance(rough)
 
     def fresh(self) -> Predictor:
         return DefaultPredictor(self._classify, self._seed, self._categories)

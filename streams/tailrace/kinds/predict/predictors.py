@@ -66,7 +66,7 @@ class Predictor(ABC):
         """Give each feature's part in an output, if the model has its own way to."""
         return None
 
-    def importance(self) -> dict[str, float] | None:
+    def importance(self, rough: bool) -> dict[str, float] | None:
         return None
 
     def takes(self, sample: Sample) -> bool:

@@ -10,7 +10,7 @@ from tailrace.formats.mapping import TIME
 from tailrace.kinds.predict import answers
 from tailrace.kinds.predict.comparison import compare
 from tailrace.kinds.predict.events import Event, Features, Observation, Parser
-from tailrace.kinds.predict.explanations import contributions
+from tailrace.kinds.predict.explanations import contributions, rough_importance
 from tailrace.kinds.predict.inputs import Inputs
 from tailrace.kinds.predict.lineup import Lineup
 from tailrace.kinds.predict.scores import Scores
@@ -18,6 +18,7 @@ from tailrace.kinds.predict.settings import ID, PredictSettings
 from tailrace.kinds.predict.vocabulary import Classes
 from tailrace.sdk.model import Model
 from tailrace.sdk.outputs import Mean
+from tailrace.sdk.promotion import as_frozen_baseline, frozen_challenger
 
 MOST_NAMED = 100
 LATEST = 20
@@ -98,10 +99,22 @@ class Queries(Model[PredictSettings, Event]):
         return self._lineup.warning(name, self._scores.board.scored(self._lineup.contenders[name].column), "label")
 
     def metrics(self) -> Mapping[str, Mean]:
-        return self._scores.with_baselines(window=False)
+        return self._quality(window=False)
 
     def window_metrics(self) -> Mapping[str, Mean]:
-        return self._scores.with_baselines(window=True)
+        return self._quality(window=True) | self._watched()
+
+    def _quality(self, window: bool) -> dict[str, Mean]:
+        means = self._scores.with_baselines(window=window)
+        if name := frozen_challenger({name: each.freeze_after for name, each in self.settings.challengers.items()}):
+            return as_frozen_baseline(self._scores.of(self._lineup.contenders[name].column, window=window)) | means
+        return means
+
+    def _watched(self) -> dict[str, Mean]:
+        if not self.settings.watch:
+            return {}
+        shares = rough_importance(self._lineup.contenders[self._lineup.live].predictor)
+        return {f"importance({name})": Mean(shares.get(name, 0.0), bool(shares)) for name in self.settings.watch}
 
     def tuned(self) -> Mapping[str, float]:
         report = self._lineup.contenders[self._lineup.live].predictor.tuning()

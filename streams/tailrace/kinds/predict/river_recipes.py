@@ -30,7 +30,7 @@ _TYPES: dict[str, list[type]] = {"text": [str], "number": [int, float], "boolean
 
 
 def river_predictor(recipe: Recipe, classify: bool, seed: int, prefix: str) -> Predictor:
-    written = recipe.model_dump_json()
+    written = recipe.model_dump_json(include=set(Recipe.model_fields))
     timed = f"utils.{utils.TimeRolling.__name__}" in written
     if timed and recipe.tune:
         raise SettingsError(f"{prefix}tune: a model with TimeRolling cannot be tuned; use `features.windows` instead")

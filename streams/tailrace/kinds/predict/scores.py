@@ -91,6 +91,13 @@ class Scores:
             means["interval_coverage"] = Mean(covered, count)
         return means
 
+    def reliability(self) -> list[tuple[int, float, float]]:
+        return self._odds.reliability(PUBLISHED, self.positive != self.focus)
+
+    def coverage(self) -> tuple[float, Mean] | None:
+        """Give the share of labels that the published intervals should hold, and that of the latest which they did."""
+        return (self._interval, self.of(PUBLISHED, window=True)["interval_coverage"]) if self._interval else None
+
     def with_baselines(self, *, window: bool) -> dict[str, Mean]:
         prefixes = {PUBLISHED: "", LAST: "last_value_", TYPICAL: "majority_" if self._classify else "mean_"}
         means = self.board.by_column(window=window)

@@ -12,7 +12,7 @@ from tailrace.core.settings import Seconds, Section
 from tailrace.kinds.predict.feature_settings import FeatureSettings
 from tailrace.kinds.predict.job_models import JOB, copy_in, names_job
 from tailrace.sdk.model import KindSettings
-from tailrace.sdk.promotion import MAIN, ModelName
+from tailrace.sdk.promotion import MAIN, ModelName, frozen_challenger
 
 ID = "id"
 LAST_VALUE, MEAN, MAJORITY = "last-value", "mean", "majority"
@@ -86,8 +86,17 @@ class Recipe(Section):
         return {} if model == LINEAR else None
 
 
+class Challenger(Recipe):
+    """A model that runs beside the live one."""
+
+    freeze_after: int | None = Field(None, ge=1)
+    """It learns this many labels and no more, and is reported as the baseline `frozen`."""
+
+
 def _as_recipe(given: object) -> object:
-    is_section = isinstance(given, Recipe) or (isinstance(given, dict) and not any("." in str(key) for key in given))
+    is_section = isinstance(given, Challenger) or (
+        isinstance(given, dict) and not any("." in str(key) for key in given)
+    )
     return given if is_section and not (isinstance(given, dict) and {JOB, LINEAR} & given.keys()) else {"model": given}
 
 
@@ -144,7 +153,7 @@ class PredictSettings(KindSettings, Recipe):
     changeable: ClassVar[frozenset[str]] = frozenset(
         {"challengers", "labels", "alerts", "max_features", "max_classes", "max_model_parts"}
         | {"features", "ignore", "types", "max_event_features", "warm_up", "auto_promote", "promotion_lead"}
-        | {"positive", "threshold", "interval", "warm_up_bytes"}
+        | {"positive", "threshold", "interval", "warm_up_bytes", "watch"}
         | {"model.job", "model.content"}  # `model.digest` stands for these.
     )
 
@@ -164,7 +173,7 @@ class PredictSettings(KindSettings, Recipe):
     """Predict `positive` from this probability on, rather than when it is the likeliest class."""
     interval: float | None = Field(None, ge=0.5, le=0.99)
     """Give each prediction a `low` and a `high`, between which this share of the targets falls."""
-    challengers: dict[ModelName, Annotated[Recipe, BeforeValidator(_as_recipe)]] = Field(
+    challengers: dict[ModelName, Annotated[Challenger, BeforeValidator(_as_recipe)]] = Field(
         default_factory=dict, max_length=16
     )
     """Models that learn beside the live one, by name."""
@@ -176,6 +185,8 @@ class PredictSettings(KindSettings, Recipe):
     """Promote a challenger once it has a significant lead."""
     promotion_lead: float = Field(0.02, ge=0, lt=1)
     """By what share that challenger's squared error, or log loss, must be lower than the live model's."""
+    watch: list[str] = Field(default_factory=list, max_length=20)
+    """Features whose importance in the default model is reported among the metrics."""
     labels: Labels = Labels()
     alerts: Alerts = Alerts()
     max_features: int = Field(20_000, ge=1)
@@ -202,6 +213,7 @@ class PredictSettings(KindSettings, Recipe):
         for name in (MAIN, LAST_VALUE, MEAN, MAJORITY):
             if name in challengers:
                 raise ValueError(f"the name {name!r} is taken")
+        frozen_challenger({name: each.freeze_after for name, each in challengers.items()})
         return challengers
 
     @model_validator(mode="after")
@@ -228,8 +240,8 @@ class PredictSettings(KindSettings, Recipe):
         return self.task == "classification"
 
     @property
-    def recipes(self) -> dict[str, Recipe]:
-        main = Recipe(model=self.model, tune=self.tune, calibrate=self.calibrate)
+    def recipes(self) -> dict[str, Challenger]:
+        main = Challenger(model=self.model, tune=self.tune, calibrate=self.calibrate)
         return {MAIN: main, **dict(sorted(self.challengers.items()))}
 
     @property

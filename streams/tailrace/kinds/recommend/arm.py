@@ -2,11 +2,13 @@
 
 from tailrace.core.plugins import load_plugin
 from tailrace.core.state import State
-from tailrace.kinds.recommend.quality import Scorecard
+from tailrace.kinds.recommend.events import Interaction
+from tailrace.kinds.recommend.quality import Places, Scorecard, VisitHits
 from tailrace.kinds.recommend.settings import MODEL_KEYS, RECOMMENDERS, Recipe, RecommendSettings
 from tailrace.learners.leads import Lead
 from tailrace.learners.plain import Plain
 from tailrace.learners.recommend import Recommender
+from tailrace.learners.recommend.selection import MISS
 from tailrace.learners.tuning import Log, Real
 
 MOST_RESTARTS = 3
@@ -29,6 +31,13 @@ class Health(Plain):
         self.restarts = 0
         self.problem: str | None = None
         self.stopped = False
+
+
+class Allowance(Plain):
+    """How many more events a challenger with `freeze_after` may learn."""
+
+    def __init__(self, left: int) -> None:
+        self.left = left
 
 
 class Arm:
@@ -55,7 +64,21 @@ class Arm:
     def start_afresh(self, settings: RecommendSettings) -> None:
         self.learner = _build_learner(self.recipe, settings)
         self.learner.visit_gap = settings.visit_gap
+        most = self.recipe.recipe.get("freeze_after")
+        self.allowance = Allowance(most) if most else None
         self.clear_scores(settings.window)
+
+    def take(
+        self, event: Interaction, weight: float, places: Places | None, hits: VisitHits | None
+    ) -> tuple[Places | None, VisitHits | None]:
+        """Score and learn an event. Once frozen, only score the list that it would show, beside the live baselines."""
+        if self.allowance is not None:
+            if not self.allowance.left:
+                items = self.learner.recommend(event.user, MISS).items
+                place = items.index(event.item) if event.item in items else MISS
+                return places and (place, places[1]), hits and (place < MISS, *hits[1:])
+            self.allowance.left -= 1
+        return self.learner.score_and_learn_one(event.user, event.item, weight), hits and self.learner.visit_hits
 
     def clear_scores(self, window: int) -> None:
         self.scores, self.published, self.lead = Scorecard(window), Scorecard(window), Lead()
@@ -71,7 +94,8 @@ class Arm:
                 self.learner.score_and_learn_one(user, item, -1.0)
 
     def state(self) -> State:
-        return {name: getattr(self, name).state() for name in ("learner", "health", "scores", "published", "lead")}
+        names = ("learner", "health", "scores", "published", "lead", "allowance")
+        return {name: part.state() for name in names if (part := getattr(self, name)) is not None}
 
     def restore(self, state: State) -> None:
         for name, saved in state.items():

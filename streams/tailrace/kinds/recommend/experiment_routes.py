@@ -36,6 +36,8 @@ class RecommenderStanding(Entrant):
     """How often it has failed, and lost what it had learned."""
     problem: str | None = None
     """Why it last did."""
+    freeze_after: int | None = None
+    """After how many events it stops learning. Such a model cannot go live."""
 
 
 class Recommenders(Answer):

@@ -104,13 +104,12 @@ class Lineup(Rivals[Arm]):
         """`places` and `hits` are the live model's. A challenger is scored only where both could be."""
 
         def teach(arm: Arm) -> None:
-            own_places = arm.learner.score_and_learn_one(event.user, event.item, weight)
-            own_hits = arm.learner.visit_hits if hits else None
+            own_places, own_hits = arm.take(event, weight, places, hits)
             arm.scores.add(places and own_places, own_hits)
             arm.published.add(own_places and places, own_hits and hits)
             if arm.health.warm_up_left:
                 warming.append(arm)
-            elif self._settings.auto_promote:
+            elif self._settings.auto_promote and not arm.allowance:
                 if hits and own_hits:
                     arm.lead.note(own_hits[0], hits[0], self._least_gain())
                 elif places and own_places and not hits:
@@ -131,7 +130,7 @@ class Lineup(Rivals[Arm]):
 
     def _promote_winner(self, time: int) -> Alert | None:
         former, goal, tallies = self.live, self._settings.experiment.goal, self.experiment.tallies
-        ready = {name for name, arm in self._contenders.items() if arm.ready}
+        ready = {name for name, arm in self._contenders.items() if arm.ready and not arm.allowance}
         lifts = ahead([arm for arm in self.results().arms if arm.name in ready], goal)
         best = max(lifts, key=lifts.__getitem__, default=None)
         if best is None or lifts[best] <= self._settings.promotion_lead:

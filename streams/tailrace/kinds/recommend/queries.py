@@ -21,7 +21,7 @@ from tailrace.kinds.recommend.settings import RecommendSettings
 from tailrace.learners.recommend import BoostedISGD, Recommender
 from tailrace.sdk.model import Model
 from tailrace.sdk.outputs import Mean
-from tailrace.sdk.promotion import PromoteParams
+from tailrace.sdk.promotion import PromoteParams, as_frozen_baseline
 
 
 class Queries(Model[RecommendSettings, Event]):
@@ -36,8 +36,9 @@ class Queries(Model[RecommendSettings, Event]):
         fields = self._serve(params.user, params.model, lambda learner: self._lists.recommendations(learner, params))
         return routes.Items(**fields)
 
-    def similar(self, params: routes.SimilarParams) -> routes.Items:
-        return routes.Items(**self._serve(None, params.model, lambda learner: self._lists.similar(learner, params)))
+    def similar(self, params: routes.SimilarParams) -> routes.SimilarItems:
+        fields = self._serve(None, params.model, lambda learner: self._lists.similar(learner, params))
+        return routes.SimilarItems(**fields, known=self._lineup.learner.knows_item(params.item))
 
     def rank(self, params: routes.RankParams) -> routes.RankedItems:
         fields = self._serve(params.user, params.model, lambda learner: self._lists.rank(learner, params))
@@ -108,6 +109,7 @@ class Queries(Model[RecommendSettings, Event]):
             warm_up_left=0 if arm.failing else arm.health.warm_up_left,
             restarts=arm.health.restarts,
             problem=arm.health.problem,
+            freeze_after=arm.recipe.recipe.get("freeze_after"),
         )
 
     def experiment(self, params: NoParams) -> ExperimentResults:
@@ -123,6 +125,8 @@ class Queries(Model[RecommendSettings, Event]):
     def _obstacle(self, name: str) -> str | None:
         if (arm := self._lineup.contenders.get(name)) is None:
             return "it does not run here; give an outside system `traffic: 1` instead"
+        if arm.allowance:
+            return "it has `freeze_after`, and a live recommender must go on learning"
         return arm.health.problem if arm.failing else None
 
     def _warning(self, name: str) -> str | None:
@@ -132,11 +136,25 @@ class Queries(Model[RecommendSettings, Event]):
         return {**self._lineup.learner.sizes(), "experiment_users": self._lineup.experiment.users()}
 
     def metrics(self) -> Mapping[str, Mean]:
-        counts = self._lineup.experiment.counts
-        return {**self._scores.overall(), "click_through_rate": Mean(counts["clicks"], counts["impressions"])}
+        experiment = self._lineup.experiment
+        means = self._quality(Scorecard.overall)
+        means["click_through_rate"] = Mean(experiment.counts["clicks"], experiment.counts["impressions"])
+        for name, tally in experiment.tallies.items() if self.settings.challengers else ():
+            means[f"click_through_rate({name})"] = Mean(tally.clicks.successes, tally.clicks.trials)
+            means[f"conversions_per_user({name})"] = Mean(tally.conversions.successes, tally.users)
+        return means
 
     def window_metrics(self) -> Mapping[str, Mean]:
-        return {**self._scores.lately(), "coverage": self._coverage.share_of(self._lineup.learner.available_items())}
+        coverage = self._coverage.share_of(self._lineup.learner.available_items())
+        return self._quality(Scorecard.lately) | {"coverage": coverage}
+
+    def _quality(self, measure: Callable[[Scorecard], dict[str, Mean]]) -> dict[str, Mean]:
+        means = measure(self._scores)
+        for arm in self._lineup.contenders.values():
+            if arm.allowance:
+                own = {name: mean for name, mean in measure(arm.scores).items() if name.startswith(("hit", "visit"))}
+                return as_frozen_baseline(own) | means
+        return means
 
     def tuned(self) -> Mapping[str, float]:
         return self.tuning(routes.TuningParams()).settings

@@ -132,6 +132,11 @@ class Items(ScoredItems):
     """With `explain`: one for each item."""
 
 
+class SimilarItems(Items):
+    known: bool
+    """Whether the live model has met the item. If not, `items` are merely popular ones."""
+
+
 class RankedItems(Items):
     unknown: list[str]
     """The candidates that the model has never met. They end `items`, in the order given."""
@@ -171,7 +176,7 @@ class IsgdTuning(Answer):
 
 ROUTES = (
     Route("GET", "/recommendations", "recommendations", RecommendationsParams, Items, "Rank items for a user"),
-    Route("GET", "/similar", "similar", SimilarParams, Items, "Find items like another"),
+    Route("GET", "/similar", "similar", SimilarParams, SimilarItems, "Find items like another"),
     Route("POST", "/rank", "rank", RankParams, RankedItems, "Put given items in a user's order"),
     Route("GET", "/tuning", "tuning", TuningParams, IsgdTuning, "Show the search for ISGD's settings"),
     Route("DELETE", "/users/{id}", "erase", EraseParams, None, "Erase a user from the model", erases=True),

@@ -10,7 +10,7 @@ from tailrace.core.settings import Seconds, Section, suggest
 from tailrace.kinds.recommend.experiment_routes import Goal
 from tailrace.kinds.recommend.lever_settings import LEVER_KEYS, MAX_LIST_LENGTH, LeverSettings
 from tailrace.kinds.recommend.traffic import BUCKETS
-from tailrace.sdk.promotion import MAIN, ModelName
+from tailrace.sdk.promotion import MAIN, ModelName, frozen_challenger
 
 RECOMMENDERS = "tailrace.recommenders"
 """The group of entry points that `model` names one of."""
@@ -118,6 +118,12 @@ class Challenger(Recipe):
     """The share of users that it serves, to the nearest thousandth."""
     outside: bool = False
     """Whether another system makes its lists. Only their impressions, clicks and conversions come here."""
+    freeze_after: int | None = Field(None, ge=1)
+    """It learns this many events and no more, and is reported as the baseline `frozen`."""
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return super().recipe | ({"freeze_after": self.freeze_after} if self.freeze_after else {})
 
     @model_validator(mode="after")
     def _can_serve(self) -> Self:
@@ -209,6 +215,7 @@ class RecommendSettings(LeverSettings, Recipe):
             raise ValueError(f"the name {MAIN!r} is taken")
         if (total := round(sum(each.traffic for each in challengers.values()), 9)) > 1:
             raise ValueError(f"their `traffic` adds up to {total:g}, which is more than 1")
+        frozen_challenger({name: each.freeze_after for name, each in challengers.items()})
         return dict(sorted(challengers.items()))
 
     @property

@@ -113,11 +113,12 @@ class Ensemble(Plain):
         fill_row(cells, *self._for_row, row := np.empty(self._width))
         return parts.explain(lambda *both: float(self._answer(*both)[output]), cells, row, self.encoder, self.window)
 
-    def importance(self) -> dict[str, float]:
-        """Return each feature's share in how the predictions vary, largest first."""
+    def importance(self, rough: bool = False) -> dict[str, float]:
+        """Return each feature's share in how the predictions vary, largest first. `rough` looks at fewer rows."""
         if not self.window.filled:
             return {}
-        return parts.importance(self._answer, self.encoder.cells({}, self.targets.head())[0], self.encoder, self.window)
+        head = self.encoder.cells({}, self.targets.head())[0]
+        return parts.importance(self._answer, head, self.encoder, self.window, rough)
 
     def _answer(self, cells: Floats, row: Floats) -> Floats:
         scores, memo = np.empty((2, self._count_of_outputs)), np.empty(self._memo_length)

@@ -13,6 +13,7 @@ from tailrace.learners.tabular.window import Window
 RECENT = "(recent targets)"
 """Stands for what the model makes of the latest targets, and of how far the stream has come."""
 USUAL_ROWS, MOST_ANSWERS, MOST_SWAPS = 24, 1000, 4000
+ROUGH_PAIRS = 64
 
 
 def explain(
@@ -52,14 +53,15 @@ def explain(
 
 
 def importance(
-    answer: Callable[[Floats, Floats], Floats], head: Floats, encoder: Encoder, window: Window
+    answer: Callable[[Floats, Floats], Floats], head: Floats, encoder: Encoder, window: Window, rough: bool
 ) -> dict[str, float]:
     """Share out how far answers move when a feature takes another row's value (Jansen's total effects, 1999).
 
     What the trees' splits have gained would be cheaper, but credits noise that they have fitted.
     """
     columns, moved = _columns(encoder), collections.defaultdict[str, float](float)
-    for pair in np.random.default_rng(0).integers(window.filled, size=(MOST_SWAPS // (len(columns) + 1), 2)):
+    pairs = MOST_SWAPS // (len(columns) + 1)
+    for pair in np.random.default_rng(0).integers(window.filled, size=(min(pairs, ROUGH_PAIRS) if rough else pairs, 2)):
         row, other = window.columns[:, pair].T.copy()
         # The stream's first rows had no recent targets.
         if not np.isnan(row[:CONTEXT] + other[:CONTEXT]).any():
