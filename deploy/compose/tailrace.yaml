@@ -12,12 +12,17 @@ pipelines:
     weights: {view: 1, purchase: 3}
     window: 2000
     visit_gap: 2s
+    drift: {hit_rate_fall: 0.15}
+    challengers:
+      frozen: {freeze_after: 4000}
   deliveries:
     kind: predict
     task: regression
     target: minutes
     interval: 0.9
+    watch: [distance_km, vehicle, wind_kmh]
     challengers:
+      frozen: {freeze_after: 1200}
       tree: {model: {tree.HoeffdingTreeRegressor: {leaf_prediction: mean}}}
   posts:
     kind: words

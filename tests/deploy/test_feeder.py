@@ -1,9 +1,14 @@
-"""`tailrace demo --feed`."""
+"""`tailrace demo` with a settings file."""
 
+import os
 import signal
 import subprocess
 
+import httpx
+import pytest
+
 from benchmarks.harness import TAILRACE, Project, wait_for
+from deploy.kafka.broker import free_port
 from tailrace.kinds.experts.scene import SCENE
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker, prepare_topics
@@ -29,7 +34,26 @@ def test_a_feeder_that_restarts_goes_on_and_repeats_nothing(tmp_path):
     assert broker.ends([shop])[shop] == 0
 
 
-def test_settings_without_a_demo_pipeline_are_refused(tmp_path):
-    result = Project(tmp_path, {"pipelines": {"mine": {"kind": "words"}}}).cli("demo", "--feed", check=False)
+def test_the_demo_runs_a_files_pipelines_and_leaves_its_state_alone(tmp_path):
+    papers = SCENE.settings | {"topic": "publications", "max_publications": 50}
+    project = Project(tmp_path, {"pipelines": {"papers": papers}, "state": "precious"})
+    port = free_port()
+    with (
+        subprocess.Popen([*TAILRACE, "demo", "-c", project.config, "--port", str(port)], process_group=0) as demo,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
+    ):
+        try:
+            wait_for(lambda: http.get("/v1/pipelines/papers").json()["events"] > SCENE.warm_up, 240)
+            (status,) = http.get("/v1/pipelines").json()["pipelines"]
+        finally:
+            os.killpg(demo.pid, signal.SIGINT)
+    assert status["sizes"]["publications"] <= 50
+    assert not (tmp_path / "precious").exists()
+
+
+@pytest.mark.parametrize("flags", [["--feed"], []])
+def test_settings_without_a_demo_pipeline_are_refused(tmp_path, flags):
+    project = Project(tmp_path, {"pipelines": {"mine": {"kind": "words"}}})
+    result = project.cli("demo", *flags, "-c", project.config, check=False)
     assert result.returncode == 1
     assert "papers (experts)" in result.stderr

@@ -34,16 +34,22 @@ def run(
 
 
 def demo(
+    context: typer.Context,
     port: Port = 8000,
     feed: Annotated[
         bool, typer.Option("--feed", help="Run no node: write the events to the demo's pipelines in a settings file.")
     ] = False,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Run every kind of pipeline on generated events, with no set-up."""
+    """Run every kind of pipeline on generated events, with no set-up.
+
+    With -c it runs that file's pipelines instead, and still keeps nothing: `kafka` and `state` are not used.
+    """
     from tailrace_services.demo.stage import feed_demo, run_demo
 
     if feed:
         feed_demo(load(config))
     else:
-        run_demo(port)
+        # The image sets TAILRACE_CONFIG, and a project's folder has a file: neither asks for another demo.
+        source = context.get_parameter_source("config")
+        run_demo(port, load(config) if source is not None and source.name == "COMMANDLINE" else None)

@@ -9,6 +9,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -34,24 +36,28 @@ def scenes() -> list[Scene]:
     return [scene for kind in usable_kinds().values() if (scene := kind.guide.scene())]
 
 
-def run_demo(port: int) -> None:
+def run_demo(port: int, settings: Settings | None) -> None:
+    """Run these settings, or else the scenes' own. Generated events never reach a real broker or a real state."""
     pipelines = {scene.pipeline: dict(scene.settings) for scene in scenes()}
     with tempfile.TemporaryDirectory(prefix="tailrace-demo-") as folder:
-        settings = parse_settings({"pipelines": pipelines, "retention": "10m"}, Path(folder))
-        serve(settings, "127.0.0.1", port, "all", allow_open=False, companion=_play)
+        settings = settings or parse_settings({"pipelines": pipelines, "retention": "10m"}, Path(folder))
+        play = partial(_play, _cast(settings))
+        node = settings.node.model_copy(update={"kafka": None, "state": folder, "state_options": {}})
+        serve(replace(settings, node=node), "127.0.0.1", port, "all", allow_open=False, companion=play)
+
+
+def _cast(settings: Settings) -> list[Scene]:
+    """Return the scenes for which there is a pipeline of their name and kind."""
+    kinds = {name: pipeline.common.kind for name, pipeline in settings.pipelines.items()}
+    if cast := [scene for scene in scenes() if kinds.get(scene.pipeline) == scene.settings["kind"]]:
+        return cast
+    wanted = ", ".join(f"{scene.pipeline} ({scene.settings['kind']})" for scene in scenes())
+    raise SettingsError(f"The settings have none of the demo's pipelines: {wanted}")
 
 
 def feed_demo(settings: Settings) -> None:
-    """Write each scene's events to the pipeline that has its name and kind, until interrupted."""
-    kinds = {name: pipeline.common.kind for name, pipeline in settings.pipelines.items()}
-    cast = [
-        (each, settings.pipelines[each.pipeline])
-        for each in scenes()
-        if kinds.get(each.pipeline) == each.settings["kind"]
-    ]
-    if not cast:
-        wanted = ", ".join(f"{scene.pipeline} ({scene.settings['kind']})" for scene in scenes())
-        raise SettingsError(f"The settings have none of the demo's pipelines: {wanted}")
+    """Write each scene's events to its pipeline, until interrupted."""
+    cast = [(scene, settings.pipelines[scene.pipeline]) for scene in _cast(settings)]
     broker = open_broker(settings)
     prepare_topics(broker, settings, [pipeline for _, pipeline in cast])
     stopping = _stop_requests()
@@ -103,22 +109,22 @@ def _batches(scene: Scene, pipeline: Pipeline, skipped: int = 0) -> Iterator[lis
         sent = due
 
 
-async def _play(node: Node, url: str) -> None:
+async def _play(cast: list[Scene], node: Node, url: str) -> None:
     print("Starting. The first run compiles the learners, which takes a minute or so.", flush=True)
     while not node.started:
         await asyncio.sleep(0.05)
-    warm = {scene.pipeline: asyncio.Event() for scene in scenes()}
+    # The scenes start together with the introduction, so that none is over while another's learner still compiles.
+    warm = asyncio.Barrier(len(cast) + 1)
 
     async def introduce() -> None:
-        for event in warm.values():
-            await event.wait()
-        print(_introduction(url), flush=True)
+        await warm.wait()
+        print(_introduction(cast, url), flush=True)
         await _print_alerts(node)
 
-    await asyncio.gather(introduce(), *(_feed(node, scene, warm[scene.pipeline]) for scene in scenes()))
+    await asyncio.gather(introduce(), *(_feed(node, scene, warm) for scene in cast))
 
 
-async def _feed(node: Node, scene: Scene, warm: asyncio.Event) -> None:
+async def _feed(node: Node, scene: Scene, warm: asyncio.Barrier) -> None:
     pipeline = node.settings.pipelines[scene.pipeline]
     batches = _batches(scene, pipeline)
 
@@ -129,7 +135,7 @@ async def _feed(node: Node, scene: Scene, warm: asyncio.Event) -> None:
     await send()
     while (await node.status(pipeline)).lag != 0:
         await asyncio.sleep(_TICK_SECONDS)
-    warm.set()
+    await warm.wait()
     while True:
         await asyncio.sleep(_TICK_SECONDS)
         await send()
@@ -145,9 +151,9 @@ async def _print_alerts(node: Node) -> None:
         await asyncio.sleep(1)
 
 
-def _introduction(url: str) -> str:
+def _introduction(cast: list[Scene], url: str) -> str:
     lines = ["", "Tailrace is running. All of the demo's data is generated, and nothing is kept when it stops.", ""]
-    for scene in scenes():
+    for scene in cast:
         lines.append(f"{scene.pipeline} ({scene.settings['kind']}): {scene.about}")
         lines += [f"  {_curl(f'{url}/v1/pipelines/{scene.pipeline}', request)}" for request in scene.requests]
         lines.append("")

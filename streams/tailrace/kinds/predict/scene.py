@@ -10,7 +10,10 @@ from tailrace.sdk.scene import Request, Scene
 
 _MINUTES_PER_KM = {"bicycle": 4.0, "scooter": 2.5, "van": 3.0}
 _ON_THE_ROAD = 20
-_CALM_ORDERS, _STORM_ORDERS = 1400, 1200
+_STORM_SLOWS = {"bicycle": 1.8, "scooter": 1.5, "van": 1.1}
+_ORDERS_A_SECOND = 80
+_WARM_UP_ORDERS = 1200
+_CALM_ORDERS, _STORM_ORDERS = _WARM_UP_ORDERS + 10 * _ORDERS_A_SECOND, 120 * _ORDERS_A_SECOND
 
 
 def _orders() -> Iterator[Fields]:
@@ -21,9 +24,8 @@ def _orders() -> Iterator[Fields]:
         vehicle, distance = draw.choice(list(_MINUTES_PER_KM)), round(draw.uniform(0.5, 8), 1)
         items, rush_hour = draw.randint(1, 6), draw.random() < 0.3
         wind = round(abs(draw.gauss(55 if storm else 12, 6)))
-        minutes = 6 + items + distance * _MINUTES_PER_KM[vehicle] * (1.4 if rush_hour else 1.0) + draw.gauss(0, 1)
-        if storm:
-            minutes += draw.expovariate(1 / 10)
+        pace = _MINUTES_PER_KM[vehicle] * (1.4 if rush_hour else 1.0) * (_STORM_SLOWS[vehicle] if storm else 1.0)
+        minutes = 6 + items + distance * pace + draw.gauss(0, 1)
         order = f"order-{number}"
         yield {
             "id": order,
@@ -45,12 +47,16 @@ SCENE = Scene(
         "task": "regression",
         "target": "minutes",
         "interval": 0.9,
-        "challengers": {"tree": {"model": {"tree.HoeffdingTreeRegressor": {"leaf_prediction": "mean"}}}},
+        "watch": ["distance_km", "vehicle", "wind_kmh"],
+        "challengers": {
+            "frozen": {"freeze_after": _WARM_UP_ORDERS},
+            "tree": {"model": {"tree.HoeffdingTreeRegressor": {"leaf_prediction": "mean"}}},
+        },
     },
-    about="Orders are sent out, and their delivery times follow twenty orders later; now and then a storm blows in.",
+    about="Delivery times follow their orders. A storm slows couriers: the model adapts, and a frozen copy does not.",
     events=_orders,
-    warm_up=2400,
-    per_second=40,
+    warm_up=2 * _WARM_UP_ORDERS,
+    per_second=2 * _ORDERS_A_SECOND,
     requests=[
         Request("/predict", {"vehicle": "bicycle", "distance_km": 3.5, "items": 2, "rush_hour": True, "wind_kmh": 10}),
         Request("/models"),

@@ -17,26 +17,27 @@ _AISLES = {
 _COLOURS = ("red", "blue", "green", "black", "white", "yellow", "grey", "orange")
 _NAMES = ("ada", "ben", "cleo", "dev", "elsa", "femi", "gus", "hana", "ivo", "june")
 _WARM_UP = 4000
-_PER_SECOND = 100
-_CRAWLERS_ARRIVE = _WARM_UP + 15 * _PER_SECOND
+_PER_SECOND = 150
+_FIRST_TURN = _WARM_UP + 15 * _PER_SECOND
+_SEASON = 150 * _PER_SECOND
 
 
 def _events() -> Iterator[Fields]:
-    """Users come for a few pages at a time, and the first shoppers are regulars."""
+    """Users come for a few pages at a time, and the first shoppers are regulars. Each season changes all tastes."""
     chance = random.Random(7)
     shelves = [[f"{colour}-{thing}" for colour in _COLOURS for thing in aisle.split()] for aisle in _AISLES.values()]
     appeal = list(itertools.accumulate(1 / rank for rank in range(1, len(shelves[0]) + 1)))
-    everything = list(itertools.chain.from_iterable(shelves))
     shoppers = [*_NAMES, *(f"{name}-{number}" for number in range(2, 21) for name in _NAMES)]
-    count = 0
+    count, turn, aisles = 0, _FIRST_TURN, [number % len(shelves) for number in range(len(shoppers))]
     while True:
         count += (pages := chance.randint(2, 6))
-        if count >= _CRAWLERS_ARRIVE and chance.random() < 0.8:
-            crawler = f"crawler-{chance.randrange(50)}"
-            yield from ({"user": crawler, "item": item, "action": "view"} for item in chance.sample(everything, pages))
-            continue
+        if count >= turn:
+            turn += _SEASON
+            chance.shuffle(aisles)
+            for shelf in shelves:
+                chance.shuffle(shelf)
         shopper = int(len(shoppers) * chance.random() ** 1.5)
-        for item in chance.choices(shelves[shopper % len(shelves)], cum_weights=appeal, k=pages):
+        for item in chance.choices(shelves[aisles[shopper]], cum_weights=appeal, k=pages):
             yield {"user": shoppers[shopper], "item": item, "action": "purchase" if chance.random() < 0.1 else "view"}
 
 
@@ -48,8 +49,10 @@ SCENE = Scene(
         "weights": {"view": 1, "purchase": 3},
         "window": 2000,
         "visit_gap": "2s",
+        "drift": {"hit_rate_fall": 0.15},
+        "challengers": {"frozen": {"freeze_after": _WARM_UP}},
     },
-    about="Generated shoppers each browse a favourite aisle, until crawlers arrive that open pages at random.",
+    about="Shoppers browse a favourite aisle. Then tastes change: the model adapts, and a frozen copy does not.",
     events=_events,
     warm_up=_WARM_UP,
     per_second=_PER_SECOND,
