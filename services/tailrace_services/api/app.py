@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from tailrace_services.api.access import Access
 from tailrace_services.api.bodies import Bodies
@@ -19,11 +20,14 @@ from tailrace_services.node.node import Node
 
 
 def create_app(node: Node) -> FastAPI:
-    app = FastAPI(
+    # It serves Swagger UI itself, where FastAPI would have the browser fetch it from elsewhere.
+    app = FastAPIOffline(
         title="Tailrace",
         version=version("tailrace"),
         summary="Online learners on Kafka topics.",
         redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
     access, metrics, bodies = Access(node.settings.node.api_keys), Metrics(node), Bodies(node.settings.node.limits)
