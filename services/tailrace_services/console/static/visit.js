@@ -9,6 +9,10 @@ const place = () => JSON.stringify([here().path, here().params.by]);
 
 export class Visit {
   ended = false;
+  /** Whether regions hold answers to the parameters, which must go the moment that those change. */
+  answering = false;
+  /** Gives the parameters that still make sense for another value of `by`. A kind's page may replace it. */
+  portable = () => ({});
   #listeners = [];
   #place = place();
   #defaults = {};
@@ -54,15 +58,28 @@ export class Visit {
     const region = h(".region", { "aria-busy": "true" }, loading());
     let timer;
     let latest = 0;
+    let shownFor = {};
     const update = async () => {
       clearTimeout(timer);
       if (this.ended) return;
       const turn = ++latest;
-      if (!document.hidden || region.ariaBusy) {
-        const content = await attempt(() => render(this.params), region);
+      const { params } = this;
+      const outdated = Object.entries(shownFor).some(([name, value]) => params[name] !== value);
+      if (!document.hidden || region.ariaBusy || outdated) {
+        const used = {};
+        const draw = () => {
+          const drawing = render(watched(params, used));
+          if (this.answering && outdated && drawing instanceof Promise) vacate(region);
+          return drawing;
+        };
+        const content = await attempt(draw, !outdated && !region.ariaBusy);
         if (turn !== latest || this.ended) return;
-        if (content !== undefined) morph(region, content);
+        if (content !== undefined) {
+          morph(region, content);
+          shownFor = used;
+        }
         region.removeAttribute("aria-busy");
+        region.style.minHeight = "";
       }
       timer = setTimeout(update, 1000 * seconds);
     };
@@ -71,12 +88,22 @@ export class Visit {
   }
 }
 
-async function attempt(render, region) {
+/** Notes in `used` each parameter that is read, since what is drawn from them belongs to those values alone. */
+const watched = (params, used) => new Proxy(params, { get: (_, name) => (used[name] = params[name]) });
+
+/** It keeps its height, so that the page holds still until the new answer comes. */
+function vacate(region) {
+  region.style.minHeight = `${region.offsetHeight}px`;
+  region.ariaBusy = "true";
+  region.replaceChildren(loading());
+}
+
+async function attempt(render, stillHolds) {
   try {
     return await render();
   } catch (error) {
     if (error.status === undefined) console.error(error);
     // While the node is away the shell says so, and the last figures are worth more than an error.
-    return error.status === 0 && !region.ariaBusy ? undefined : problem(error);
+    return error.status === 0 && stillHolds ? undefined : problem(error);
   }
 }

@@ -2,8 +2,8 @@
 
 import { h, morph } from "../dom.js";
 import { kindOf } from "../kinds.js";
-import { field, form } from "../views/forms.js";
-import { card, empty, problem } from "../views/parts.js";
+import { field, form, markAsked, parseJson, replyTo } from "../views/forms.js";
+import { card, empty, loading, problem } from "../views/parts.js";
 
 export function routesPage(visit, { name, api, examples }) {
   const { routes } = kindOf(name);
@@ -14,19 +14,18 @@ export function routesPage(visit, { name, api, examples }) {
 function routeCard(api, { method, path, summary, command, params }, example) {
   const { content, read } = params.additionalProperties ? jsonEditor(example) : fieldsEditor(params, example);
   const outcome = h("div", { role: "status" });
+  let latest = 0;
   const submit = async () => {
     if (command && !confirm(`${summary}? This changes the model.`)) return;
-    try {
-      morph(outcome, h("pre", JSON.stringify(await ask(api, method, path, read()), null, 2)));
-    } catch (error) {
-      morph(outcome, problem(error));
-    }
+    const turn = ++latest;
+    markAsked(question);
+    morph(outcome, loading());
+    const shown = await answer().catch(problem);
+    if (turn === latest) morph(outcome, shown);
   };
-  return card(
-    { title: summary, note: h("code", `${method} ${path}`) },
-    form(submit, h(".stack", content, h(".row", h("button", command ? "Send" : "Ask")))),
-    outcome,
-  );
+  const answer = async () => h("pre", JSON.stringify(await ask(api, method, path, read()), null, 2));
+  const question = form(submit, h(".stack", content, h(".row", h("button", command ? "Send" : "Ask"))));
+  return card({ title: summary, note: h("code", `${method} ${path}`) }, question, replyTo(question, outcome));
 }
 
 function ask(api, method, path, values) {
@@ -38,7 +37,7 @@ function ask(api, method, path, values) {
 
 function jsonEditor(example) {
   const text = h("textarea", { rows: 8, spellcheck: "false" }, JSON.stringify(example, null, 2));
-  return { content: field("As JSON", text), read: () => JSON.parse(text.value) };
+  return { content: field("As JSON", text), read: () => parseJson(text.value, "The text") };
 }
 
 /** Text is taken as it is typed, and any other value as JSON. An empty box is left out. */
@@ -49,7 +48,7 @@ function fieldsEditor({ properties = {}, required = [] }, example) {
     const attributes = { value: show(example[name]), placeholder: show(schema.default), title: schema.description };
     return { name, isText, input: h("input", { ...attributes, required: required.includes(name) }) };
   });
-  const entry = ({ name, isText, input }) => [name, isText ? input.value : JSON.parse(input.value)];
+  const entry = ({ name, isText, input }) => [name, isText ? input.value : parseJson(input.value, name)];
   return {
     content: h(
       ".fields",

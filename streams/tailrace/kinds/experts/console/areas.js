@@ -10,11 +10,12 @@ export function areaGrid(areas, areaHref, authorHref) {
   const item = (area) =>
     h(
       "li",
-      h("strong", linked(areaHref?.(area), area.name)),
+      h("strong", { "data-opens": "areas" }, linked(areaHref?.(area), area.name)),
       h(".row.note", plural(area.publications, "publication"), bar(area.publications / largest)),
       h("p.note", area.keywords.map((keyword) => keyword.name).join(" · ")),
       h(
         ".row",
+        { "data-opens": "person" },
         area.authors.map(({ author, name }) => chip(name, authorHref?.(author))),
       ),
     );

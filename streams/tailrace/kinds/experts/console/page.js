@@ -20,9 +20,13 @@ export function page(visit, { api, examples }) {
     h(
       ".columns",
       searchCard(visit, api, examples.keywords.slice(0, 4)),
-      personCard(visit, api, examples.authors.slice(0, 3), areaHref),
+      h(".target", { id: "person" }, personCard(visit, api, examples.authors.slice(0, 3), areaHref)),
     ),
-    visit.live(({ area }) => areasCard(api, area), 10),
+    h(
+      ".target",
+      { id: "areas" },
+      visit.live(({ area }) => areasCard(api, area), 10),
+    ),
   ];
 }
 
@@ -49,6 +53,8 @@ async function areasCard(api, path) {
       leaders && [h("h3", "Experts in this area"), expertList(leaders.experts)],
     );
   } catch (error) {
+    if (error.status === 422)
+      return card({ title: "Areas", note: top }, empty("There is no such area", "An area's path is like 5 or 5-12."));
     if (error.status !== 404) throw error;
     return card({ title: "Areas", note: top }, empty("This area is gone", "Areas merge and split as more is learned."));
   }

@@ -18,7 +18,8 @@ export function personCard(visit, api, examples, areaHref) {
     if (!authors.length) return empty("Nobody has this name", "Try the surname alone, or its first letters.");
     const [first, ...others] = authors;
     const meant = !others.length || [first.author, ...first.aliases].includes(author.trim());
-    if (!meant) return [h("p.note", "Did you mean one of these people?"), h("ol.ranking", authors.map(candidate))];
+    const candidates = h("ol.ranking", { "data-opens": "person" }, authors.map(candidate));
+    if (!meant) return [h("p.note", "Did you mean one of these people?"), candidates];
     const n = Number(works) || WORKS;
     const [{ levels }, { publications }] = await Promise.all([
       api.get("profile", { author: first.author, n: AREAS_A_LEVEL }),
@@ -36,8 +37,7 @@ export function personCard(visit, api, examples, areaHref) {
   };
   return card(
     { title: "Profile", note: "A person's publications, and how they are spread over the areas." },
-    lookUp(visit, { name: "author", label: "Person", action: "Show", examples }),
-    visit.live(show, 10),
+    lookUp(visit, { name: "author", label: "Person", action: "Show", examples, answer: visit.live(show, 10) }),
   );
 }
 
@@ -64,5 +64,5 @@ function shares({ level, areas }, areaHref) {
       bar(area.share),
       h("span.note.number", percent(area.share, 0)),
     );
-  return h("div", h("h3", `Level ${level}`), h("ol.ranking", areas.map(item)));
+  return h("div", h("h3", `Level ${level}`), h("ol.ranking", { "data-opens": "areas" }, areas.map(item)));
 }

@@ -3,7 +3,7 @@
 import { go, withParams } from "../../address.js";
 import { h } from "../../dom.js";
 import { plural } from "../../format.js";
-import { field, form } from "../../views/forms.js";
+import { exampleChips, field, form, mirror, replyTo } from "../../views/forms.js";
 import { bar, card, chip, empty } from "../../views/parts.js";
 
 const AT_FIRST = 10;
@@ -38,12 +38,12 @@ export function searchCard(visit, api, examples) {
       more && h("p", h("a", { href: withParams({ n: Math.min(2 * n, MOST) }) }, "Show more people")),
     ];
   };
-  const tries = ({ text }) => examples.map((each) => chip(each, withParams({ text: each, n: null }), each === text));
+  const { question, discardEdits } = searchForm(visit);
   return card(
     { title: "Find experts", note: "People whose closest publications match best, with those as evidence." },
-    searchForm(visit),
-    examples.length > 0 && visit.live((params) => h(".row.examples", h("span.note", "Try"), tries(params)), 60),
-    visit.live(search, 10),
+    question,
+    exampleChips(visit, "text", examples, (text) => withParams({ text, n: null }), discardEdits),
+    replyTo(question, visit.live(search, 10)),
   );
 }
 
@@ -63,13 +63,7 @@ function searchForm(visit) {
       field("Years for which a conflict lasts", inputs.years),
     ),
   );
-  const shown = {};
-  visit.follow((params) => {
-    for (const [name, input] of Object.entries(inputs)) {
-      if (params[name] !== shown[name]) input.value = (shown[name] = params[name]) ?? "";
-      if (name in LISTS && params[name]) conflicts.open = true;
-    }
-  });
+  visit.follow((params) => (conflicts.open ||= Object.keys(LISTS).some((name) => params[name])));
   const values = () => Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value]));
   const submit = () => go(withParams({ ...values(), n: null }));
   inputs.text.addEventListener("keydown", (event) => {
@@ -78,7 +72,8 @@ function searchForm(visit) {
     inputs.text.form.requestSubmit();
   });
   const text = field("Keywords, or a title and abstract", inputs.text);
-  return form(submit, h(".stack", text, conflicts, h(".row", h("button", "Search"))));
+  const question = form(submit, h(".stack", text, conflicts, h(".row", h("button", "Search"))));
+  return { question, discardEdits: mirror(visit, question, inputs) };
 }
 
 function reading({ matched, corrected, unmatched }) {
@@ -122,5 +117,5 @@ export function expertList(experts) {
       bar(expert.score / experts[0].score),
       h("span.note.number", { title: "Publications in all" }, plural(expert.publications, "work")),
     );
-  return h("ol.ranking.numbered", experts.map(item));
+  return h("ol.ranking.numbered", { "data-opens": "person" }, experts.map(item));
 }

@@ -35,7 +35,7 @@ function modelTable({ models }, action) {
     ["Traffic", (model) => percent(model.traffic), "number"],
     ...HIT_RATES.map((name) => [metricLabel(name), hitRate(name), "number"]),
     ["Events", (model) => count(model.scored), "number"],
-    [h("span.unseen", "Action"), action, "number"],
+    [h("span.unseen", "Action"), (model) => !model.freeze_after && action(model), "number"],
   ];
   const note = "The upper figure is over the window, and the lower over all that the model was scored on.";
   return [table(columns, models), h("p.note", note)];

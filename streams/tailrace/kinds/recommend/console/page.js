@@ -32,30 +32,52 @@ const REASONS = {
 
 export function page(visit, { name, api, examples }) {
   visit.assume({ user: examples.users[0], item: examples.items[0] });
-  const similar = ({ item }) => (item ? api.get("similar", { item, n: LENGTH }).then(itemList) : empty("Name an item"));
-  const recommended = async ({ user, visit: asked }) => {
-    const moment = VISITS.find(([, value]) => value === asked)?.[1];
-    const options = VISITS.map(([label, value]) => [label, withParams({ visit: value }), value === moment]);
-    const list = await api.get("recommendations", { user, visit: moment, n: LENGTH, explain: true });
-    return [h(".row", choices("Visit", options)), itemList(list)];
+  const similar = ({ item }) =>
+    item ? api.get("similar", { item, n: LENGTH }).then((list) => similarList(item, list)) : empty("Name an item");
+  const recommended = ({ user, visit: asked }) =>
+    api.get("recommendations", { user, visit: momentOf(asked), n: LENGTH, explain: true }).then(itemList);
+  const moments = ({ visit: asked }) => {
+    const options = VISITS.map(([label, value]) => [label, withParams({ visit: value }), value === momentOf(asked)]);
+    return h(".row", choices("Visit", options));
   };
   return [
     h(
       ".columns",
       card(
         { title: "Recommendations", note: "The list changes as the user acts. Choose an item to see others like it." },
-        lookUp(visit, { name: "user", label: "User", action: "Recommend", examples: examples.users.slice(0, 4) }),
-        visit.live(recommended, 3),
+        lookUp(visit, {
+          name: "user",
+          label: "User",
+          action: "Recommend",
+          examples: examples.users.slice(0, 4),
+          answer: [visit.live(moments, 60), visit.live(recommended, 3)],
+        }),
       ),
-      card(
-        { title: "Similar items", note: "What the model would show beside an item." },
-        lookUp(visit, { name: "item", label: "Item", action: "Find similar", examples: examples.items.slice(0, 3) }),
-        visit.live(similar, 3),
+      h(
+        ".target",
+        { id: "similar" },
+        card(
+          { title: "Similar items", note: "What the model would show beside an item." },
+          lookUp(visit, {
+            name: "item",
+            label: "Item",
+            action: "Find similar",
+            examples: examples.items.slice(0, 3),
+            answer: visit.live(similar, 3),
+          }),
+        ),
       ),
     ),
     experimentCards(visit, { name, api }),
     Object.keys(visit.status(name).tuned).length > 0 && visit.live(() => api.get("tuning").then(tuningCard), 10),
   ];
+}
+
+const momentOf = (asked) => VISITS.find(([, value]) => value === asked)?.[1];
+
+function similarList(item, list) {
+  const warning = ["The model does not know “", h("bdi", item), "”, so these are merely popular items."];
+  return [!list.known && h("p.notice.warn", warning), itemList(list)];
 }
 
 function itemList({ items, scores, source, reasons }) {
@@ -71,6 +93,6 @@ function itemList({ items, scores, source, reasons }) {
     );
   return [
     h(".row.apart", badge(...SOURCES[source]), h("span.note", "Score")),
-    h("ol.ranking.numbered", items.map(row)),
+    h("ol.ranking.numbered", { "data-opens": "similar" }, items.map(row)),
   ];
 }

@@ -31,8 +31,9 @@ export function changeList({ changes }, hrefOf) {
       bar(change.score / Math.max(changes[0].score, 10)),
       h("span.note.number", change.score.toFixed(1)),
     );
+  const shown = changes.filter((change, rank) => rank < ALWAYS_SHOWN || isFlagged(change));
   return [
     !changes.some(isFlagged) && h("p.note", "None of these has changed beyond chance."),
-    h("ol.ranking", changes.filter((change, rank) => rank < ALWAYS_SHOWN || isFlagged(change)).map(item)),
+    h("ol.ranking", { "data-opens": "word" }, shown.map(item)),
   ];
 }

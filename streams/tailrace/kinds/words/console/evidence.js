@@ -25,5 +25,5 @@ export function storyList({ stories }, hrefOf) {
       ),
       excerptList(examples),
     );
-  return h("ol.stories", stories.map(item));
+  return h("ol.stories", { "data-opens": "word" }, stories.map(item));
 }

@@ -26,33 +26,41 @@ export async function page(visit, { name, api, examples }) {
   visit.assume({ word: offered[0] });
   const opened = card(
     { title: "Neighbours over time", note: "The words used most like it. After a change, the newcomers stand out." },
-    lookUp(visit, { name: "word", label: "Word", action: "Follow", examples: offered }),
-    visit.live(({ word, period }) => (word ? wordView(api, word, period) : empty("Name a word")), 5),
+    lookUp(visit, {
+      name: "word",
+      label: "Word",
+      action: "Follow",
+      examples: offered,
+      answer: visit.live(({ word, period }) => (word ? wordView(api, word, period) : empty("Name a word")), 5),
+    }),
   );
-  let shown = visit.params.word;
-  visit.follow(({ word }) => {
-    const { top } = opened.getBoundingClientRect();
-    if (word !== shown && (top < 0 || top > innerHeight / 2)) opened.scrollIntoView();
-    shown = word;
-  });
+  let periods = [];
+  const changes = async ({ period }) => {
+    const answer = await api.get("changes", { period });
+    periods = answer.periods;
+    return changesCard(answer);
+  };
   return [
+    visit.live(({ period }) => periodChooser(periods, period), 0.5),
     visit.live(async (params) => {
       const { stories } = await api.get("emerging", { period: params.period, n: MOST_STORIES });
       return storiesCard(stories, params);
     }, 5),
-    h(
-      ".columns.leaning",
-      opened,
-      visit.live(async ({ period }) => changesCard(await api.get("changes", { period }), period), 5),
-    ),
+    h(".columns.leaning", h(".target", { id: "word" }, opened), visit.live(changes, 5)),
   ];
 }
 
-function changesCard(changes, period) {
-  const periods = [["", "Latest"], ...changes.periods.toReversed().map((each) => [each, each])];
+/** It governs every card, so it stands above them all. */
+function periodChooser(periods, period) {
+  const known = !period || periods.includes(period) ? periods : [...periods, period];
+  const options = [["", "Latest"], ...known.toReversed().map((each) => [each, each])];
+  return h(".row", h("span.note", "Period"), select("Period", "period", options, period));
+}
+
+function changesCard(changes) {
   const note = `${changes.period}${changes.provisional ? ", still open" : ""} · ${plural(changes.documents, "document")}`;
   return card(
-    { title: "Changed most, by score", note, aside: select("Period", "period", periods, period) },
+    { title: "Changed most, by score", note },
     changeList(changes, (word) => withParams({ word })),
   );
 }

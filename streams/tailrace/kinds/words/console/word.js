@@ -28,7 +28,7 @@ export async function wordView(api, word, asked) {
   const column = (each, index) => neighbourColumn(each, points[index].changed);
   return [
     columns.length
-      ? h(".scroll", h(".periods", columns.map(column)))
+      ? h(".scroll", h(".periods", { "data-opens": "word" }, columns.map(column)))
       : empty("This word is too rare", `It takes ${USES_FOR_A_VECTOR} uses in one period to find neighbours.`),
     evidence(contexts),
     h("h3", "Likeness to its own past"),
