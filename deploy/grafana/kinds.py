@@ -8,7 +8,7 @@ from tailrace_services.api.metrics import Metric
 
 # A kind reports a baseline's figure as BASELINE_METRIC, beside the model's METRIC. The baselines are named here,
 # since any prefix would make `average_precision` one of `precision`.
-_BASELINES = "(popular|own|last_value|mean|majority)_"
+_BASELINES = "(popular|own|last_value|mean|majority|frozen)_"
 _NO_VISIT = "No visit scored"
 
 
@@ -39,7 +39,22 @@ def recommend() -> Dashboard:
         _tuned("Only an ISGD model with `tune` has any."),
         _counts("Evictions", "Entries dropped at a cap, a second. Evicted users start anew.", "evicted_.+"),
     ]
-    return _kind_board("recommend", "Hit rates beside those of the baselines.", [figures, visits, rates, others])
+    arms = "for each arm since the experiment began. `GET /experiment` says whether a difference could be chance."
+    experiment = [
+        _each("Click-through rate", f"Clicks for each item shown, {arms}", "percentunit", "click_through_rate"),
+        _each("Conversions per user", f"Conversions for each user, {arms}", "short", "conversions_per_user"),
+        _counts(
+            "Feedback",
+            "Items shown, clicks and conversions a second, and feedback that counted for no arm.",
+            "impressions|clicks|conversions|uncounted_feedback",
+        ),
+    ]
+    return _kind_board(
+        "recommend",
+        "Hit rates beside those of the baselines, and the experiment.",
+        [figures, visits, rates, others],
+        Experiment=[experiment],
+    )
 
 
 def predict() -> Dashboard:
@@ -71,6 +86,12 @@ def predict() -> Dashboard:
         _score("Average precision", "average_precision", "Precision over all thresholds."),
         _score("Calibration error", "calibration_error", "How far probabilities were from rates. Lower is better."),
     ]
+    importance = chart(
+        "Feature importance",
+        "Each feature's share in the default model's predictions, roughly. It is given for those named in `watch`.",
+        "percentunit",
+        {"{{metric}}": quality("importance[(].+", "window")},
+    ).no_value("No feature is in `watch`")
     others = [
         _tuned("They are the live model's. A River model has them only with `tune`."),
         _counts("Labels", "What became of labels sent apart from their events, a second.", ".+_labels"),
@@ -79,7 +100,9 @@ def predict() -> Dashboard:
         ),
     ]
     scores = {"Regression": [regression], "Classification": [classes, probabilities]}
-    return _kind_board("predict", "Live error, the tuner's path, and how labels arrive.", [figures, others], **scores)
+    return _kind_board(
+        "predict", "Live error, the tuner's path, and how labels arrive.", [figures, [importance], others], **scores
+    )
 
 
 def words() -> Dashboard:
@@ -91,6 +114,12 @@ def words() -> Dashboard:
         _held("periods", "Closed periods that can be queried."),
         _held("open_periods", "Periods that still take documents."),
     ]
+    stories = chart(
+        "Stories and changes of meaning",
+        "Reported in the hour before. The console names them, with excerpts.",
+        "short",
+        {"{{type}}": increase(Metric.ALERTS, 'type=~"emerging|semantic_change"', over="1h")},
+    )
     charts = [
         _counts("Tokens", "Read a second, and those among them that were copies of other text.", "(copied_)?tokens"),
         _counts(
@@ -101,7 +130,7 @@ def words() -> Dashboard:
         _counts("Evictions", "Words dropped from a full vocabulary, a second.", "evicted_words"),
     ]
     return _kind_board(
-        "words", "Emerging stories, changes of meaning, the vocabulary and its periods.", [figures, charts]
+        "words", "Emerging stories, changes of meaning, the vocabulary and its periods.", [figures, [stories], charts]
     )
 
 
@@ -175,6 +204,11 @@ def _counts(title: str, about: str, types: str) -> Panel:
 def _quality(title: str, about: str, unit: str, metric: str) -> Panel:
     query = quality(f"({_BASELINES})?{metric}", "window")
     return dashed(chart(title, about, unit, {"{{metric}}": query}), f"^{_BASELINES}.+")
+
+
+def _each(title: str, about: str, unit: str, metric: str) -> Panel:
+    """An arm's figure is named METRIC(ARM)."""
+    return chart(title, about, unit, {"{{metric}}": quality(f"{metric}[(].+", "stream")}).no_value("No experiment")
 
 
 def _score(title: str, metric: str, about: str, unit: str = "short") -> Panel:

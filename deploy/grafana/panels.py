@@ -7,7 +7,7 @@ from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat,
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as parts
 
-from deploy.grafana.queries import PIPELINE, increase
+from deploy.grafana.queries import increase
 from tailrace_services.api.metrics import Metric
 
 Panel = stat.Panel | timeseries.Panel
@@ -123,9 +123,11 @@ def _annotations() -> list[dashboard.AnnotationQuery]:
             .expr(query)
             .step("15s")
             .title_format(title)
-            .tag_keys("pipeline")
+            .tag_keys("pipeline,instance")
         )
 
     raised = f"{increase(Metric.ALERTS, over='$__rate_interval')} > 0"
-    firing = f'ALERTS{{alertname=~"Tailrace.+", alertstate="firing", severity!="info", job="$job", {PIPELINE}}}'
+    # A rule about a node has no pipeline, and the one about all nodes has no job either.
+    rules = 'alertname=~"Tailrace.+", alertstate="firing", severity!="info"'
+    firing = f'ALERTS{{{rules}, job="$job", pipeline=~"$pipeline|"}} or ALERTS{{{rules}, job=""}}'
     return [marks("Model alerts", "orange", raised, "{{type}}"), marks("Firing rules", "red", firing, "{{alertname}}")]

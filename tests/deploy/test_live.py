@@ -96,6 +96,8 @@ def play_until_every_scene_alerts(node):
     visits = (event | {"time": 1_600_000_000 + 60 * number} for number, event in enumerate(SCENES["shop"].events()))
     post(node, {"tuned": islice(visits, 2500), "tosses": tosses, "spins": [toss | {"wheel": 1} for toss in tosses]})
     post(node, {name: islice(streams[name], scene.warm_up) for name, scene in SCENES.items()})
+    shown = {"user": "ada", "action": "impression", "items": ["red-tent"], "list_id": "main"}
+    post(node, {"shop": [shown, {"user": "ada", "action": "click", "item": "red-tent", "list_id": "main"}]})
     for _ in range(10):
         quiet = [name for name in SCENES if not node.status(name)["alerts"]]
         post(node, {name: islice(streams[name], 10 * SCENES[name].per_second) for name in quiet})
@@ -162,6 +164,8 @@ def test_the_halts_and_the_drift_fire_their_rules_once_each(prometheus):
     [
         ("Precision", {"precision", "last_value_precision", "majority_precision"}),
         ("Average precision", {"average_precision", "majority_average_precision"}),
+        ("MAE", {"mae", "last_value_mae", "mean_mae", "frozen_mae"}),
+        ("Feature importance", {"importance(distance_km)", "importance(vehicle)", "importance(wind_kmh)"}),
     ],
 )
 def test_a_panel_shows_a_metric_with_its_own_baselines(prometheus, title, metrics):

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import yaml
 
 from tailrace.kinds import kind_names
 from tailrace_services.api.metrics import Metric
@@ -18,6 +19,26 @@ RULE_TESTS = ALERTS.with_name("alerts.test.yml")
 def test_promtool_passes(arguments):
     result = subprocess.run([require("promtool"), *arguments], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_firing_rules_are_marked_for_the_chosen_pipeline_and_for_its_nodes(tmp_path):
+    def firing(rule, labels=""):
+        return f'ALERTS{{alertname="Tailrace{rule}", alertstate="firing", severity="critical"{labels}}}'
+
+    marked = [
+        firing("Down"),
+        firing("NodeDown", ', job="ours", instance="a"'),
+        firing("PipelineHalted", ', job="ours", pipeline="shop"'),
+    ]
+    others = [firing("NodeDown", ', job="theirs"'), firing("PipelineHalted", ', job="ours", pipeline="shop-2"')]
+    query = dict(queries(DASHBOARDS["recommend"]))["Firing rules"].replace("$job", "ours").replace("$pipeline", "shop")
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": series, "values": "1"} for series in marked + others],
+        "promql_expr_test": [{"expr": query, "exp_samples": [{"labels": series, "value": 1} for series in marked]}],
+    }
+    (file := tmp_path / "marks.yml").write_text(yaml.safe_dump({"tests": [case]}))
+    test_promtool_passes(("test", "rules", file))
 
 
 def test_every_rule_fires_in_a_unit_test():
