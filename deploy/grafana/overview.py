@@ -10,7 +10,13 @@ _NO_PROBES = 'route!~"healthz|readyz|livez|prometheus"'
 
 
 def overview() -> Dashboard:
-    sections = {"Now": _now(), "Pipelines": _pipelines(), "Shards and snapshots": _shards(), "HTTP": _http()}
+    sections = {
+        "Now": _now(),
+        "Pipelines": _pipelines(),
+        "Shards and snapshots": _shards(),
+        "Work for people": _people(),
+        "HTTP": _http(),
+    }
     return board(None, "Whether the pipelines keep up, where they run, and how the API answers.", sections)
 
 
@@ -119,6 +125,32 @@ def _shards() -> Section:
                 {"{{pipeline}}/{{shard}}": increase(Metric.RESTARTS, over="5m")},
             ),
         ],
+    ]
+
+
+def _people() -> Section:
+    no_receiver = "No receiver in `notify`"
+    return [
+        [
+            chart(
+                "Open dead letters",
+                "Rejected records that wait for a redrive. The console groups them by reason.",
+                "short",
+                {"{{pipeline}}": level(Metric.OPEN)},
+            ),
+            chart(
+                "Notifications",
+                "Webhooks delivered, and tries that failed, a second. Receivers are numbered from 0, as in `notify`.",
+                "cps",
+                {"receiver {{receiver}} {{outcome}}": rate(Metric.NOTIFICATIONS)},
+            ).no_value(no_receiver),
+            chart(
+                "Notifications waiting",
+                "Alerts that a receiver has yet to take. They are tried until it does.",
+                "short",
+                {"receiver {{receiver}}": level(Metric.WAITING)},
+            ).no_value(no_receiver),
+        ]
     ]
 
 

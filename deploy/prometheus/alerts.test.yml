@@ -251,3 +251,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pipeline: p}
             exp_annotations: {summary: p is dropping models., runbook: "docs/monitoring.md#tailracemodelsdropped"}
+
+  - name: one receiver stays away across a failover, and the other comes back
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_notifications_waiting{instance="a", receiver="0"}', values: 3x5 0x9}
+      - {series: 'tailrace_notifications_waiting{instance="b", receiver="0"}', values: 0x5 4x9}
+      - {series: 'tailrace_notifications_waiting{instance="a", receiver="1"}', values: 3x5 0x9}
+      - {series: 'tailrace_notifications_waiting{instance="b", receiver="1"}', values: 0x5 3 3 0 1x6}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: TailraceNotificationsWaiting}
+      - eval_time: 12m
+        alertname: TailraceNotificationsWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning, receiver: "0"}
+            exp_annotations:
+              summary: Alerts are not reaching receiver 0.
+              runbook: docs/monitoring.md#tailracenotificationswaiting

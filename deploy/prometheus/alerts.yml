@@ -44,6 +44,15 @@ groups:
           summary: "{{ $labels.instance }} fails {{ $value | humanizePercentage }} of its requests."
           runbook: docs/monitoring.md#tailracehttperrors
 
+      # One node delivers at a time. The max over nodes keeps the wait running through a failover.
+      - alert: TailraceNotificationsWaiting
+        expr: max by (job, receiver) (tailrace_notifications_waiting) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Alerts are not reaching receiver {{ $labels.receiver }}."
+          runbook: docs/monitoring.md#tailracenotificationswaiting
+
   - name: tailrace-pipelines
     rules:
       - alert: TailracePipelineHalted

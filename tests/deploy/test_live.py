@@ -6,7 +6,9 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 
 import httpx
@@ -112,11 +114,27 @@ def halt(node, names):
         node.wait_status(pipeline.name, state="halted")
 
 
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(204)
+        self.end_headers()
+
+
 @pytest.fixture(scope="module")
-def node(tmp_path_factory):
+def webhook():
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory, webhook):
     require("prometheus")
     pipelines = {name: {**each, "halt": {"dead_letters": BAD_RECORDS_TO_HALT}} for name, each in PIPELINES.items()}
-    project = Project(tmp_path_factory.mktemp("node"), {"pipelines": pipelines, "snapshots": {"every": 1}})
+    settings = {"pipelines": pipelines, "snapshots": {"every": 1}, "notify": [{"url": webhook}]}
+    project = Project(tmp_path_factory.mktemp("node"), settings)
     with project.node() as node:
         # A query that comes before the replicas have started is the failed request that a rule looks for.
         node.wait(lambda: node.http.get("/v1/pipelines/shop/recommendations").status_code == 503)
