@@ -6,7 +6,9 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 
 import httpx
@@ -96,6 +98,8 @@ def play_until_every_scene_alerts(node):
     visits = (event | {"time": 1_600_000_000 + 60 * number} for number, event in enumerate(SCENES["shop"].events()))
     post(node, {"tuned": islice(visits, 2500), "tosses": tosses, "spins": [toss | {"wheel": 1} for toss in tosses]})
     post(node, {name: islice(streams[name], scene.warm_up) for name, scene in SCENES.items()})
+    shown = {"user": "ada", "action": "impression", "items": ["red-tent"], "list_id": "main"}
+    post(node, {"shop": [shown, {"user": "ada", "action": "click", "item": "red-tent", "list_id": "main"}]})
     for _ in range(10):
         quiet = [name for name in SCENES if not node.status(name)["alerts"]]
         post(node, {name: islice(streams[name], 10 * SCENES[name].per_second) for name in quiet})
@@ -110,11 +114,27 @@ def halt(node, names):
         node.wait_status(pipeline.name, state="halted")
 
 
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(204)
+        self.end_headers()
+
+
 @pytest.fixture(scope="module")
-def node(tmp_path_factory):
+def webhook():
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory, webhook):
     require("prometheus")
     pipelines = {name: {**each, "halt": {"dead_letters": BAD_RECORDS_TO_HALT}} for name, each in PIPELINES.items()}
-    project = Project(tmp_path_factory.mktemp("node"), {"pipelines": pipelines, "snapshots": {"every": 1}})
+    settings = {"pipelines": pipelines, "snapshots": {"every": 1}, "notify": [{"url": webhook}]}
+    project = Project(tmp_path_factory.mktemp("node"), settings)
     with project.node() as node:
         # A query that comes before the replicas have started is the failed request that a rule looks for.
         node.wait(lambda: node.http.get("/v1/pipelines/shop/recommendations").status_code == 503)
@@ -162,6 +182,8 @@ def test_the_halts_and_the_drift_fire_their_rules_once_each(prometheus):
     [
         ("Precision", {"precision", "last_value_precision", "majority_precision"}),
         ("Average precision", {"average_precision", "majority_average_precision"}),
+        ("MAE", {"mae", "last_value_mae", "mean_mae", "frozen_mae"}),
+        ("Feature importance", {"importance(distance_km)", "importance(vehicle)", "importance(wind_kmh)"}),
     ],
 )
 def test_a_panel_shows_a_metric_with_its_own_baselines(prometheus, title, metrics):
