@@ -11,7 +11,7 @@ SCENES = {scene.settings["kind"]: scene for scene in scenes()}
 PIPELINES = {kind: dict(scene.settings) for kind, scene in SCENES.items()}
 PIPELINES["predict"]["interval"] = 0.9
 PIPELINES["stores"] = {"kind": "recommend", "model": "popular", "by": "store", "shards": 2, "repeats": True}
-_COUNTS = {"recommend": 600, "predict": 3400, "words": 1700, "experts": 560}
+_COUNTS = {"recommend": 600, "predict": 4600, "words": 1700, "experts": 560}
 _RENAMED = {"red-kettle": MARKUP, "wind_kmh": MARKUP, "Nadia Rivers": MARKUP, "astronomy": f"{MARKUP} astronomy"}
 
 

@@ -34,8 +34,8 @@ def test_predict_shows_its_error_with_drift_marked_its_models_and_its_rejected_r
     traces = drawn(card(page, "MAE"))
     assert traces["MAE"]["x"][-1] == len(events)
     assert len(traces["Alert"]["x"]) == sum(result["alerts"].values())
-    # The storm begins with order 1,400, and each order takes two rows.
-    assert 2780 < traces["Alert"]["x"][0] < len(events)
+    # The storm begins with order 2,000, and each order takes two rows.
+    assert 3980 < traces["Alert"]["x"][0] < len(events)
     expect(card(page, "Alerts")).to_contain_text(MARKUP)
     expect(card(page, "Models and baselines")).to_contain_text("tree")
     expect(card(page, "Feature importance")).to_contain_text(MARKUP)
