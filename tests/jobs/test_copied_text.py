@@ -85,6 +85,10 @@ def test_every_pair_is_found_when_more_texts_share_a_run_than_there_are_candidat
     assert by_peaks < found == 30 * 29 / 2
 
 
+def test_a_repetition_is_one_run_and_not_one_at_every_shift():
+    assert CopyFinder().compare("la di " * 100, "la di " * 100) == [Copy(0, 0, 0, 0, 200, 200)]
+
+
 def test_the_filter_halves_what_is_stored():
     full, half = (CopyFinder(keep=keep).fit(["a b"]).spectra_.nbytes for keep in (1, 0.5))
     assert half / full == pytest.approx(0.5, abs=0.01)

@@ -1,5 +1,6 @@
 """Finds copied runs of words from the spectra of texts."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -180,15 +181,18 @@ class CopyFinder(BaseEstimator):
         for number, (query, peaks) in enumerate(zip(queries, seeds, strict=True)):
             before = number if within else len(sources)
             exact = index.seeds(query.letters, before, _SEEDS_PER_CANDIDATE * self.candidates) if index else ()
-            seen: set[Seed] = set()
-            for source, ours, theirs in (seed for seed in chain(exact, peaks) if seed not in seen):
+            # A seed inside a run in both texts is part of it, or of a repetition that would match at every shift.
+            covered: dict[int, list[tuple[range, range]]] = defaultdict(list)
+            for source, ours, theirs in chain(exact, peaks):
+                if any(ours in here and theirs in there for here, there in reversed(covered[source])):
+                    continue
                 steps = follow(query.letters, sources[source].letters, ours, theirs, self.min_words)
                 same = [step for step in steps if step.same]
-                seen.update((source, step.start, step.other_start) for step in same)
                 matches = sum(step.end - step.start for step in same)
                 if max(matches, sum(step.other_end - step.other_start for step in same)) >= self.min_words:
-                    start = same[0].start
-                    found.add(Copy(number, source, start, same[0].other_start, same[-1].end - start, matches))
+                    here, there = range(same[0].start, same[-1].end), range(same[0].other_start, same[-1].other_end)
+                    covered[source].append((here, there))
+                    found.add(Copy(number, source, here.start, there.start, len(here), matches))
         return sorted(found, key=lambda each: (-each.matches, each))
 
 
