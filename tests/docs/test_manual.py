@@ -57,7 +57,7 @@ def test_every_example_of_a_settings_file_is_valid(monkeypatch):
         each for text in PAGES.values() for each in blocks(text, "yaml") if re.search("^pipelines:", each, re.M)
     ]
     for variable in re.findall(r"\$\{(\w+)", "".join(examples)):
-        monkeypatch.setenv(variable, "a-value-from-the-environment")
+        monkeypatch.setenv(variable, "https://a-value-from-the-environment")
     for example in examples:
         assert parse_settings(yaml.safe_load(example), ROOT).pipelines
     assert len(examples) > 5
@@ -67,8 +67,8 @@ def test_every_example_of_a_settings_file_is_valid(monkeypatch):
 def test_commands_and_links_exist(page):
     for name, rest in re.findall(r"(?:^|`|\| )tailrace ([a-z]+)([^`\n|]*)", PAGES[page], re.MULTILINE):
         known = {flag for each in COMMANDS[name].params for flag in each.opts} | {"--help"}
-        # A job's options are its own, and the jobs' benchmark runs them.
-        assert name == "job" or set(re.findall(r"(?<![\w-])--[a-z-]+", rest)) <= known, (name, rest)
+        # These two make their options only when they are called.
+        assert name in ("job", "apply") or set(re.findall(r"(?<![\w-])--[a-z-]+", rest)) <= known, (name, rest)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
         path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists(), target

@@ -1,6 +1,5 @@
 """Reads a table in which each row has a set of labels, and scores predicted sets."""
 
-import re
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -35,7 +34,6 @@ METRICS = {distance: Metric(name, partial(agreement, distance=distance)) for dis
 _LEAST_ROWS = 30
 _MARKS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x"], 1.0)
 _MARKS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0) | dict.fromkeys(["", "?", "-"], np.nan)
-_ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def read_label_sets(data: Data, options: LabelOptions) -> LabelSets:
             raise data.error(
                 int(huge.argmax()), f"{name}: is too large for a tree; if it means no value, use --missing"
             )
-    return LabelSets(data, columns, names, y, features if options.features else _without_ids(data, features))
+    return LabelSets(data, columns, names, y, features)
 
 
 def _from_lists(data: Data, column: str) -> list[set[str]]:
@@ -137,16 +135,3 @@ def _kept(data: Data, counts: dict[str, int], options: LabelOptions) -> list[str
         data.warn(f"only the {options.max_labels} commonest labels are kept (--max-labels), and not {listed(beyond)}")
     kept = set(common[: options.max_labels])
     return [name for name in counts if name in kept]
-
-
-def _without_ids(data: Data, features: pd.DataFrame) -> pd.DataFrame:
-    """In a file that is sorted by its labels, the number of a row would seem the best feature."""
-    for name in list(features.columns):
-        column = features[name].dropna()
-        distinct = column.dtype != object and column.is_unique and (column % 1 == 0).all()
-        if distinct and (_ID.fullmatch(name) or (column.diff() == 1).mean() > 0.5):
-            data.warn(f"the column {name!r} is not used as a feature, since it numbers the rows")
-            del features[name]
-    if features.columns.empty:
-        raise JobError(f"{data.name} has no column left to use as a feature")
-    return features

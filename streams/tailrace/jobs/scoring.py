@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.output import to_json
+from tailrace.jobs.tabular import ID_NAME
 from tailrace.offline.saved import Encoding, Feature, Sample, SavedModel
 from tailrace.offline.saved.encoding import level
 from tailrace.offline.saved.parts import Floats
@@ -20,7 +21,7 @@ __all__ = ["encode", "in_batches", "prediction_table", "require_features", "scor
 
 _BATCH = 256
 _MISSING_SHOWN = 10
-_ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z](Id|ID)$")
+
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "1"], "true") | dict.fromkeys(["false", "no", "n", "f", "0"], "false")
 
 
@@ -28,7 +29,7 @@ def score_rows(data: Data, model: SavedModel, ids: Sequence[str]) -> pd.DataFram
     """Keep the columns `ids`, or else those that are no features or are named like an id."""
     require_features(data, model.encoding)
     features = {data.resolve(feature.name) for feature in model.encoding.features}
-    names = data.select(ids) or [name for name in data.columns if name not in features or _ID.search(name)]
+    names = data.select(ids) or [name for name in data.columns if name not in features or ID_NAME.search(name)]
     found = prediction_table(model, in_batches(model.function, encode(data, model.encoding)))
     kept: dict[str, list[str | None]] = {}
     for name in names:

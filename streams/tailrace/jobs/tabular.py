@@ -1,7 +1,9 @@
 """Chooses a table's features and target."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,9 @@ from tailrace.jobs.options import FeatureOptions
 
 __all__ = ["class_labels", "feature_table"]
 
+ID_NAME = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z](Id|ID)$")
+_ROW_NUMBER = re.compile(r"(?i)|#|no?\.?|index|instant|row[ _]?(n|no|number|names)?|unnamed: 0")
+
 
 def feature_table(data: Data, options: FeatureOptions, used: Iterable[str | None] = ()) -> pd.DataFrame:
     """Read the columns that `--features` and `--ignore` leave, other than those `used` for something else."""
@@ -20,7 +25,7 @@ def feature_table(data: Data, options: FeatureOptions, used: Iterable[str | None
     names = data.select(options.features) or [name for name in data.columns if name not in data.not_features]
     table = data.table([name for name in names if name not in left_out])
     for name in list(table.columns):
-        if table[name].dtype == object and (why := _unfit(table[name].dropna().tolist(), bool(options.features))):
+        if why := _unfit(name, table[name].dropna(), bool(options.features)):
             data.warn(f"the column {name!r} is not used as a feature, since {why}")
             del table[name]
     if table.columns.empty:
@@ -28,12 +33,17 @@ def feature_table(data: Data, options: FeatureOptions, used: Iterable[str | None
     return table
 
 
-def _unfit(values: list[object], asked_for: bool) -> str | None:
-    if any(isinstance(value, dict | list) for value in values):
+def _unfit(name: str, values: "pd.Series[Any]", asked_for: bool) -> str | None:
+    is_text = values.dtype == object
+    if is_text and any(isinstance(value, dict | list) for value in values):
         return "it holds lists or objects; name a nested field as a.b in --features"
-    if not asked_for and len(values) >= 20 and len(set(values)) == len(values):
+    if asked_for or len(values) < 20 or not values.is_unique:
+        return None
+    if is_text:
         return "its text differs in every row"
-    return None
+    # In a file that is sorted by its target, the number of a row would seem the best feature.
+    named = ID_NAME.search(name) or _ROW_NUMBER.fullmatch(name)
+    return "it numbers the rows" if named and (values % 1 == 0).all() else None
 
 
 def class_labels(data: Data, column: str, least: int = 2, most_classes: int = 100) -> NDArray[np.object_]:

@@ -21,6 +21,7 @@ const MEANINGS = [
   [/^recall$/, "The share of recent positive cases that were caught."],
   [/^calibration_error$/, "The gap between recent probabilities and how often they came true. Lower is better."],
   [/^interval_coverage$/, "How often a recent label fell inside its interval. It should be near the setting."],
+  [/^importance\(/, "This feature's share in the live model."],
   [/^coverage$/, "The share of the available items that appear in some list."],
   [/^modularity$/, "How cleanly the areas divide the work. Higher is better."],
 ];
@@ -29,8 +30,11 @@ export const isShare = (name) => /hit_rate|click_through|accuracy|coverage|^prec
 export const lowerIsBetter = (name) => /(^|_)(mae|mse|rmse|loss|error)$/.test(name);
 export const metricValue = (name, value) => (isShare(name) ? percent(value) : figure(value));
 export const metricMeaning = (name) => MEANINGS.find(([pattern]) => pattern.test(name))?.[1];
-export const metricLabel = (name) =>
-  /^(mae|rmse|auc)$/.test(name) ? name.toUpperCase() : sentence(name.replace("@", " at "));
+export function metricLabel(name) {
+  const [, metric, subject] = name.match(/^(\w+)\((.*)\)$/s) ?? [];
+  if (metric) return `${metricLabel(metric)} of ${subject}`;
+  return /^(mae|rmse|auc)$/.test(name) ? name.toUpperCase() : sentence(name.replace("@", " at "));
+}
 const baselineLabel = (name) => (name === "own" ? "Own most bought" : sentence(name));
 
 /**

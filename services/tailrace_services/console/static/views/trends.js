@@ -6,6 +6,7 @@ import { isShare, metricLabel } from "../metrics.js";
 
 const MOST_RULED_MARKS = 30;
 const LONGEST_SUBJECT = 40;
+const BASELINE_COLOURS = ["muted", "violet", "amber"];
 
 /** `marks` are `{x, type, subject}`. `scale` overrides the x axis. */
 export function qualityChart({ name, baselines }, { x, metrics, marks, scale }, size) {
@@ -34,7 +35,7 @@ const extent = (x) => (x.length > 1 ? { range: [x[0], x.at(-1)] } : {});
 
 function lineTrace(x, { label, y }, index, colours) {
   const wash = { fill: "tozeroy", fillcolor: colours.accent.replace("rgb(", "rgba(").replace(")", ", 0.08)") };
-  const baseline = { color: index === 1 ? colours.muted : colours.violet, width: 1.5, dash: "dot" };
+  const baseline = { color: colours[BASELINE_COLOURS[(index - 1) % 3]], width: 1.5, dash: "dot" };
   const look = index ? { line: baseline } : { line: { color: colours.accent, width: 2 }, ...wash };
   return { x, y, name: literal(label), mode: x.length > 1 ? "lines" : "markers", ...look };
 }

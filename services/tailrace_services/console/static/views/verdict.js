@@ -23,7 +23,9 @@ function judge(status) {
   if (value == null) return ["neutral", "Nothing has been scored yet."];
   const lead = (other) => (lowerIsBetter(name) ? other - value : value - other);
   const size = (other) => Math.max(Math.abs(value), Math.abs(other));
+  // A copy that has stopped learning is level with the model until the world changes, which is no fault.
   const [best] = baselines
+    .filter(({ key }) => !key.startsWith("frozen_"))
     .map(({ key, label }) => ({ label, score: lately(status, key) }))
     .filter(({ score }) => score != null)
     .sort((one, other) => lead(one.score) - lead(other.score));

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from tailrace.core.settings import in_words
 from tailrace.jobs.job import Job, run_of
 from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import Combiner, Learner
@@ -18,7 +19,9 @@ class Options(TargetOptions, KeepOptions):
 
     separator: str | None = Field(None, min_length=1)
     """A column's group is the part of its name before this."""
-    group: list[Annotated[str, Field(pattern="^.+=.+$")]] = Field(default_factory=list)
+    group: list[Annotated[str, Field(pattern="^.+=.+$"), in_words("expected NAME=COLUMNS")]] = Field(
+        default_factory=list
+    )
     """NAME=COLUMNS, with names or patterns and commas between. Columns in no group form the group 'other'."""
     learners: list[Learner] = Field(default_factory=list)
     """The regressors to fit to each group. Otherwise ridge and svr."""

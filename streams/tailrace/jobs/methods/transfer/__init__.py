@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tailrace.core.settings import in_words
 from tailrace.jobs.job import Job, run_of
 from tailrace.jobs.options import KeepOptions, TargetOptions
 from tailrace.offline.choices import DEFAULT_THRESHOLD, Borrowing
@@ -21,7 +22,7 @@ class Options(TargetOptions, KeepOptions):
     """A related table with labels. Repeat it for each."""
     test: Path | None = None
     """A labelled table to score on. Otherwise INPUT is cross-validated, which says little when it is tiny."""
-    relabel: list[Annotated[str, Field(pattern="^.+=.+$")]] = Field(default_factory=list)
+    relabel: list[Annotated[str, Field(pattern="^.+=.+$"), in_words("expected OLD=NEW")]] = Field(default_factory=list)
     """OLD=NEW: read a source's class OLD as the target's class NEW."""
     borrow: Borrowing = "balanced"
     """Which source rows the saved model learns from. All four ways are scored."""
