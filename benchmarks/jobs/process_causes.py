@@ -34,7 +34,7 @@ def _planted(columns, rows):
     )
 
 
-RUNS = [_planted(20, 2000), _planted(20, 20_000), _planted(100, 2000)]
+RUNS = [_planted(20, 2000), _planted(20, 20_000)]
 
 
 def _gaussian(path, random):

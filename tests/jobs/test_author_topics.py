@@ -73,7 +73,7 @@ def test_the_samplers_counts_agree_with_its_assignments(model, seed, topics):
 
 
 def test_the_job_says_who_writes_about_what(run, out):
-    result = run("author-topics", [*posts(), {"text": " "}], **QUICK)
+    result = run("author-topics", [*posts(), {"text": " "}])
     topics = {frozenset(each["words"].split()[:8]) for each in result["tables"]["topics"]}
     assert topics == set(map(frozenset, WORDS.values()))
     about = {each["author"]: each["topic"].split()[1] for each in result["tables"]["authors"]}

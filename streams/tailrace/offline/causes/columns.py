@@ -51,12 +51,12 @@ class Column:
             return np.empty((len(values), 0))
         if not self.numeric:
             named = values.astype(str)
-            named = named.where(named.isin(self.levels), OTHER).to_numpy(object)
-            marks = named[:, None] == np.array(self.levels[1:], object)
-            return np.where(values.isna().to_numpy()[:, None], self._means, marks)
+            levels = named.where(named.isin(self.levels), OTHER).to_numpy(object)
+            marks = levels[:, None] == np.array(self.levels[1:], object)
+            return np.array(np.where(values.isna().to_numpy()[:, None], self._means, marks), float)
         x = np.nan_to_num((values.to_numpy(float, na_value=np.nan).clip(*self._limits) - self._mean) / self._scale)
         if len(self._knots) < _FEWEST_VALUES_TO_BEND:
-            return x[:, None]
+            return np.column_stack([x])
         # A natural cubic spline (Hastie et al., The Elements of Statistical Learning, section 5.2.1).
         cubes = np.maximum(x[:, None] - self._knots, 0) ** 3
         slopes = (cubes[:, :-1] - cubes[:, -1:]) / (self._knots[-1] - self._knots[:-1])

@@ -82,11 +82,12 @@ def _unexplained(targets: Floats, held: pd.DataFrame, suspects: Collection[str],
     enough = len(targets) >= _ENOUGH_ROWS
     columns = [Column(held[name], enough and name in suspects) for name in held.columns]
     blocks = [column.terms(held[name]) for column, name in zip(columns, held.columns, strict=True)]
-    targets = targets - targets.mean(axis=0)
+    targets = np.array(targets - targets.mean(axis=0), float)
     if not any(column.straight for column in columns):
         return targets
     plain = np.hstack([block[:, : column.straight] for column, block in zip(columns, blocks, strict=True)])
-    curved, left = np.hstack(list(map(_whitened, blocks))), np.empty(targets.shape)
+    curved = np.hstack(list(map(_whitened, blocks)))
+    left: Floats = np.empty(targets.shape)
     curved = np.hstack([curved, _products(plain, targets - _ridge().fit(curved, targets).predict(curved))])
     folds = list(KFold(_FOLDS, shuffle=True, random_state=seed).split(targets))
     within = []
@@ -124,7 +125,8 @@ def _products(terms: Floats, errors: Floats) -> Floats:
     scores = np.triu(np.max([np.abs((terms.T * error) @ terms) for error in errors.T], axis=0) / spread, 1)
     best = np.argsort(-scores, axis=None, kind="stable")[: min(_MOST_PRODUCTS, len(terms) // 30)]
     first, second = np.unravel_index(best[scores.flat[best] > _CLEAR_PRODUCT], scores.shape)
-    return terms[:, first] * terms[:, second]
+    products: Floats = terms[:, first] * terms[:, second]
+    return products
 
 
 def _whitened(block: Floats) -> Floats:

@@ -42,7 +42,7 @@ class StagedNetwork(BaseEstimator):
         columns = [Column(X[name]) for name in X.columns]
         blocks = [column.terms(X[name]) for column, name in zip(columns, X.columns, strict=True)]
         starts = np.cumsum([0, *(block.shape[1] for block in blocks)]).tolist()
-        self._forms = [
+        self._forms: list[Forms] = [
             ([], [*range(start, start + column.straight)], [*range(start, end)])
             for column, start, end in zip(columns, starts, starts[1:], strict=False)
         ]

@@ -71,4 +71,5 @@ def reciprocal_ranks(vectors: KeyedVectors, pairs: Pairs) -> Floats:
         cosines = every[batch[:, 0]] @ every.T
         # The first word itself is among those counted, which makes the rank start at 1.
         ranks.append((cosines > np.take_along_axis(cosines, batch[:, 1:], axis=1)).sum(axis=1))
-    return 1 / np.maximum(np.concatenate(ranks), 1)
+    scores: Floats = 1 / np.maximum(np.concatenate(ranks), 1)
+    return scores

@@ -23,6 +23,7 @@ _PASSAGE = re.compile(r"\S.{0,1500}\S{0,100}", re.DOTALL)
 _LINK = re.compile(r"https?://\S+")
 _FEWEST_WORDS, _FEWEST_PROBES, _MOST_PROBES = 10_000, 50, 1500
 _SET_ASIDE = 0.05
+_SHORT_TEXT, _ENOUGH_TO_JUDGE = 300_000, 40_000
 _HALF_OF_LIMIT, _LEAST_HALF = 1 / 8, 100_000
 """The size of each of the two samples, if the text has that much."""
 
@@ -96,7 +97,7 @@ class StableWord2Vec(BaseEstimator):
         return not trial.learned or trial.learned < max(each.learned for each in self.trials_) / 2
 
     def _search(self, passages: Passages, total: int) -> Settings:
-        unseen, rest = _take(passages, total * _SET_ASIDE)
+        unseen, rest = _take(passages, max(total * _SET_ASIDE, min(total / 4, _ENOUGH_TO_JUDGE)))
         size = min(max(self.max_words * _HALF_OF_LIMIT, _LEAST_HALF), sum(map(len, rest)) / 2)
         first, rest = _take(rest, size)
         halves = first, _take(rest, size)[0]
@@ -111,7 +112,7 @@ class StableWord2Vec(BaseEstimator):
         pairs = company(unseen, set(probes[len(probes) // 15 :]), self.random_state)
         seeds = np.random.default_rng(self.random_state).choice(2**31, 2, replace=False).tolist()
         # A short text leaves time for more passes.
-        epochs = self.epochs or [15] * (3 * total <= self.max_words)
+        epochs = self.epochs or [15] * (total < _SHORT_TEXT)
         steps: dict[str, Sequence[Any]] = {"alpha": self.rates, "window": self.windows, "vector_size": self.dimensions}
         self.trials_: list[Trial] = []
         best = Settings()

@@ -1,6 +1,9 @@
 """Gibbs sampling for Dirichlet processes in a tree, by direct assignment (Teh et al., 2006)."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import gammaln
 
@@ -11,6 +14,8 @@ _AVERAGED = 0.4
 """The last share of the sweeps, whose counts make the estimates."""
 _SMALLEST_TOPIC = 0.002
 _MERGE_CANDIDATES = 3
+_LEAST_OVERLAP = 0.2
+"""Of two topics' words. On short texts, one draw's likelihood would merge topics that have little in common."""
 
 
 class Sampler:
@@ -45,7 +50,7 @@ class Sampler:
             mixes += _shares(self.seating.draws + self.pseudo_counts)
         return counts / averaged, mixes / averaged
 
-    def _seat(self, topics: Ints, tables: Ints, count: int) -> None:
+    def _seat(self, topics: NDArray[Any], tables: NDArray[Any], count: int) -> None:
         opened = tables >= 0
         by_word = _tally(self.corpus.words, topics, self.vocabulary, count)
         draws = _tally(tables[opened], topics[opened], len(self.parents), count)
@@ -99,7 +104,8 @@ class Sampler:
         by_document = sparse.csc_array((np.ones(len(self.documents)), (self.documents, self.seating.topics)), shape)
         by_document = by_document.toarray(order="F")
         prior = self.concentration * _shares(self.seating.draws[:1] + self.pseudo_counts[:1])[0]
-        alike = _cosines(np.sqrt(by_word)) + _cosines(by_document)
+        overlap = _cosines(np.sqrt(by_word))
+        alike = overlap + _cosines(by_document)
         np.fill_diagonal(alike, -1)
         kept = sizes >= _SMALLEST_TOPIC * sizes.sum()
         kept[sizes.argmax()] = True
@@ -107,13 +113,14 @@ class Sampler:
         target = np.where(kept, np.arange(len(sizes)), alike.argmax(axis=1))
 
         def evidence(*topics: int) -> float:
-            words, documents = (sum(table[:, topic] for topic in topics) for table in (by_word, by_document))
+            words, documents = (table[:, list(topics)].sum(axis=1) for table in (by_word, by_document))
             whole = _log_rising(self.vocabulary * self.smoothing, sizes[list(topics)].sum(keepdims=True))
             return _log_rising(self.smoothing, words) - whole + _log_rising(prior[list(topics)].sum(), documents)
 
         alone = {topic: evidence(topic) for topic in np.flatnonzero(kept).tolist()}
         nearest = np.argsort(-alike, axis=1, kind="stable")[:, :_MERGE_CANDIDATES].tolist()
         pairs = {(min(a, b), max(a, b)) for a in alone for b in nearest[a] if a != b and b in alone}
+        pairs = {pair for pair in pairs if overlap[pair] >= _LEAST_OVERLAP}
         for gain, a, b in sorted(((evidence(a, b) - alone[a] - alone[b], a, b) for a, b in pairs), reverse=True):
             if gain > 0 and a in alone and b in alone:
                 target[target == b] = a
@@ -130,7 +137,9 @@ def _log_rising(prior: float, counts: Floats) -> float:
 
 
 def _tally(rows: Ints, columns: Ints, height: int, width: int) -> Floats:
-    return np.bincount(rows.astype(int) * width + columns, minlength=height * width).reshape(height, width) * 1.0
+    return (
+        np.bincount(rows.astype(int) * width + columns, minlength=height * width).reshape(height, width).astype(float)
+    )
 
 
 def _shares(counts: Floats) -> Floats:

@@ -27,7 +27,7 @@ class Options(JobOptions):
     dimensions: list[Annotated[int, Field(ge=2, le=1000)]] = Field([50, 200], max_length=10)
     """The lengths of a vector to try beside gensim's 100."""
     epochs: list[Annotated[int, Field(ge=1, le=100)]] = Field(default_factory=list, max_length=10)
-    """The numbers of passes to try beside gensim's 5. Otherwise 15, if the text has under a third of --max-words."""
+    """The numbers of passes to try beside gensim's 5. Otherwise 15, if there are under 300,000 words."""
     skip_gram: bool = True
     """Try skip-gram beside gensim's CBOW. It takes about three times as long."""
     min_count: int = Field(5, ge=1)

@@ -36,10 +36,11 @@ def run(context: Context, options: Options) -> Result:
     )
     settings = model.settings_._asdict() | {"min_count": options.min_count}
     call = ", ".join(f"{name}={value}" for name, value in settings.items())
+    caveat = ", which were undertrained" if trials["undertrained"][0] else ""
     lines = [
         f"Chose {_describe(model.settings_)}: Word2Vec({call}).",
         f"Two samples of the text agree on {trials['stability'][trials['chosen']].item():.0%} of a word's ten nearest"
-        f" neighbours, against {trials['stability'][0]:.0%} with {_DEFAULTS}.",
+        f" neighbours, against {trials['stability'][0]:.0%} with {_DEFAULTS}{caveat}.",
         f"vectors.txt has {len(model.vectors_):,} words, trained on {model.words_:,} words of text.",
     ]
     if model.share_ < 1:

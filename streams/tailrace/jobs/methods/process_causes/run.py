@@ -147,5 +147,5 @@ def _plot_effects(effects: pd.DataFrame, outcome: str) -> go.Figure:
     labels = [f"{control}: {_setting(base)} to {_setting(to)}" for control, base, to in steps]
     margins = {"array": (effects["high"] - effects["effect"]).tolist()}
     points = go.Scatter(x=effects["effect"].tolist(), y=labels, error_x=margins, mode="markers")
-    layout = {"yaxis": {"type": "category", "autorange": "reversed"}, "height": 150 + 28 * len(labels)}
+    layout: dict[str, Any] = {"yaxis": {"type": "category", "autorange": "reversed"}, "height": 150 + 28 * len(labels)}
     return plots.figure("Effects, with 95% intervals", points, x=f"change in {outcome}", **layout)
