@@ -93,7 +93,7 @@ def test_rare_labels_and_ids_are_no_features(read):
         (marked(1, 1), "a,b", "the same labels"),
         (marked().assign(size=np.where(ROWS == 3, 1e300, 1)), "a,b", "line 5: size: is too large"),
         (marked().head(20), "a,b", "too few rows"),
-        (marked().assign(size=ROWS), "a,b", "no column left"),
+        (marked().drop(columns="size").assign(id=ROWS), "a,b", "no column left"),
         ([{"size": 1, "tags": [{"name": "a"}]}], "tags", "expected a list of labels"),
     ],
 )

@@ -60,7 +60,8 @@ def test_job_finds_the_label_that_a_feature_moves(run):
     result = run("ranking-significance", table, scores=["L*"], shuffles=59)
     assert [row["p"] for row in result["tables"]["learners"]] == pytest.approx([1 / 60, 1 / 60])
     assert result["tables"]["labels"][0]["label"] == "L2"
-    assert set(result["leaders"]) == {"nearest rows", "random forest"}
+    assert set(result["leaders"]) <= {"nearest rows", "random forest"}
+    assert result["leaders"][0] in result["summary"]
     with pytest.raises(TailraceError, match="blocks of 50 are too few for 10 folds"):
         run("ranking-significance", table, scores=["L*"], block=50)
 

@@ -190,7 +190,7 @@ class _Search:
         """Return the best of each depth whose every condition adds something, and that beat most shuffles."""
         levels = list(self._levels(signs))
         floor, seen = np.median(null) if len(null) else 0, set[bytes]()
-        tried = [max(len(self._holds), np.count_nonzero(qualities > floor)) for _, qualities, _ in levels]
+        tried = [max(len(self._holds), int(np.count_nonzero(qualities > floor))) for _, qualities, _ in levels]
         evidence = Evidence(self._holds, signs, tried)
         overall = signs.mean(axis=0, dtype=float)
 

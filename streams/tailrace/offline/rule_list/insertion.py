@@ -30,7 +30,7 @@ class Grower:
         rows = sum(candidates.totals(among))
         self._bits = rule_bits(candidates, rows)
         counts = np.arange(rows + 1)
-        self._n_log_n = counts * np.log2(np.maximum(counts, 1))
+        self._n_log_n: Floats = counts * np.log2(np.maximum(counts, 1))
 
     def lists(self, settings: Iterable[Setting]) -> dict[Setting, Rules]:
         """Give the shortest list found for each setting. The same paths of growth serve all the penalties."""
@@ -133,7 +133,7 @@ def _insertions(
         positives, negatives, relieved = 0, 0, 0.0
         for place in range(len(totals) // 2 - 1, -1, -1):
             for side in range(2):
-                count = 0
+                count = np.int64(0)
                 # Unsigned indexes spare the test for a negative one, so the loop is vectorised.
                 for at in range(np.uint64(ends[2 * place + side]), np.uint64(ends[2 * place + side + 1])):
                     count += popcount(cover[at])

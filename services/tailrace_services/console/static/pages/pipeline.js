@@ -26,7 +26,7 @@ export function pipelinePage(visit, name, tab) {
     const purpose =
       (kindOf(name).purpose ?? `Of the kind ${status.kind}`) + (status.by ? `, with a model for each ${status.by}` : "");
     const problem = status.problem && h("p.notice.bad", status.problem);
-    return [heading(name, `${purpose}.`, healthBadge(status)), problem, tab === "" && verdict(status)];
+    return [heading(name, `${purpose}.`, healthBadge(status)), problem, verdict(status)];
   }, 1);
   const tabs = [...TABS].map(([key, [text]]) => [text, pipelineLink(name, key), key === tab]);
   return { title: `${name} · ${label}`, content: [head, choices("Views", tabs, "tabs"), page(visit, name)] };
