@@ -30,7 +30,7 @@ class Grower:
         rows = sum(candidates.totals(among))
         self._bits = rule_bits(candidates, rows)
         counts = np.arange(rows + 1)
-        self._n_log_n: Floats = counts * np.log2(np.maximum(counts, 1))
+        self._n_log_n: Floats = np.log2(np.maximum(counts, 1)) * counts
 
     def lists(self, settings: Iterable[Setting]) -> dict[Setting, Rules]:
         """Give the shortest list found for each setting. The same paths of growth serve all the penalties."""
