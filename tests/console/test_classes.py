@@ -1,5 +1,8 @@
 """The console on a classifier, which has many metrics and may have a rare class."""
 
+import random
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,7 +11,9 @@ from tests.predict.harness import rare
 from tests.support import Project
 
 CLASSIFIER = {"kind": "predict", "task": "classification", "target": "y", "challengers": {"plain": {"model": "linear"}}}
+DRAW = random.Random(0).random
 STREAMS = {
+    "noise": [{"a": DRAW(), "b": DRAW(), "y": DRAW() < 0.03} for _ in range(3000)],
     "fraud": [*rare(3000, ("fine", MARKUP))],
     "young": [{"x": number % 2, "y": number % 2} for number in range(20)],
 }
@@ -28,9 +33,11 @@ def test_recall_leads_where_the_positive_class_is_rare(page, node):
     page.goto(node.url)
     expect(card(page, "fraud")).to_contain_text("Recall")
     expect(card(page, "fraud")).not_to_contain_text("Accuracy")
+    expect(card(page, "fraud").locator(".verdict")).to_contain_text("Better than its baseline. Log loss is")
+    expect(card(page, "noise").locator(".verdict strong")).to_have_text(re.compile("No better|Worse"))
     expect(card(page, "young")).to_contain_text("Accuracy")
     page.goto(f"{node.url}/#/pipelines/fraud")
-    expect(page.locator(".tile dt")).to_have_text(["Recall", "Precision", "Events", "Lag", "Rejected", "Alerts"])
+    expect(page.locator(".tile dt")).to_have_text(["Recall", "Precision", "Events", "Lag", "Dead letters", "Alerts"])
 
 
 @pytest.mark.parametrize(

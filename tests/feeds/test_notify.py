@@ -107,7 +107,7 @@ def test_a_slack_message_is_signed_and_its_text_stays_text(project, receiver, se
     assert base64.b64decode(headers["webhook-signature"][3:]) == hmac.new(b"k" * 24, signed, hashlib.sha256).digest()
     message = json.loads(body)
     assert message["text"].startswith(
-        "Performance drift in p: a subject\n&lt;!channel&gt; &lt;http://x|*win*&gt; &amp;lt;"
+        "Performance drift in p at 2026-03-01T00:00:00Z: a subject\n&lt;!channel&gt; &lt;http://x|*win*&gt; &amp;lt;"
     )
     assert message["mrkdwn"] is False
     assert len(message["text"]) < 4000

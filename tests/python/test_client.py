@@ -64,6 +64,10 @@ def test_every_route_answers_in_its_type(node, client):
         ["tent", "map"],
         ["map", "tent"],
     )
+    shop.send(pd.Series({"user": 17850.0, "item": 5.0}), wait=True)
+    assert "5" not in shop.recommendations(user=np.float64(17850)).items
+    assert shop.rank(np.array([5.0]), user=1.0).unknown == []
+    assert shop.erase(np.float64(17850)) is None
     assert "tent" not in shop.similar("tent").items
     assert shop.rank(["nothing", "mug"], user=7).unknown == ["nothing"]
     assert shop.tuning().tuned is False
@@ -94,7 +98,9 @@ def test_every_route_answers_in_its_type(node, client):
     sales = client.pipeline("predict", by="north")
     frame = pd.DataFrame({"shop": "north", "x": np.arange(50.0), "y": np.arange(50) * 2})
     assert sales.send(frame.set_axis(pd.date_range("2020-01-01", periods=50, name="time")), wait=True) == 50
-    assert sales.predict({"x": np.float32(3)}).prediction == sales.predict(frame[["x"]])[3].prediction
+    assert (
+        sales.predict({"x": np.float32(3)}).prediction == sales.predict(pd.concat([frame[["x"]]] * 21))[1003].prediction
+    )
     assert sales.models(importance=False).live == "main"
     assert sales.tuning().model_dump(mode="json") == sales.request("GET", "tuning")
     sales.send({"shop": "north", "x": "many", "y": 1}, wait=True)

@@ -76,7 +76,15 @@ def test_redrive_learns_a_file_s_rejected_rows_under_the_corrected_mapping(proje
     with project.node() as node:
         assert project.cli("redrive", "shop", "--wait").stdout.startswith("Sent 2 dead letters")
         assert project.cli("redrive", "shop").stdout.startswith("Sent 0 dead letters")
-    assert [each["user"] for each in project.tail("shop")] == ["ann", "v2", "v3"]
+        project.cli(
+            "send", "shop", write(project, "user,visit,item\n" + "bo,v4,d\n" * 30 + "cy,v5,e,f\n,,g\n"), "--wait"
+        )
+        reasons = [each["reason"] for each in node.http.get("/v1/pipelines/shop/dead-letters").json()["dead_letters"]]
+        assert project.cli("redrive", "shop", "--wait").stdout.endswith("0 learned, 2 failed again.\n")
+        node.wait_status("shop", rejected=6, open_dead_letters=2)
+        again = node.http.get("/v1/pipelines/shop/dead-letters").json()["dead_letters"]
+        assert [(each["reason"], each["attempts"]) for each in again] == [(reason, 2) for reason in reasons]
+    assert [each["user"] for each in project.tail("shop")][:4] == ["ann", "v2", "v3", "bo"]
 
 
 @pytest.mark.parametrize(

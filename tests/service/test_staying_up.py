@@ -91,3 +91,15 @@ def test_a_storm_of_signals_ends_a_leader_with_its_snapshot(start):
             pass
         node.wait(lambda: "Loaded snapshot" in node.log())
         assert "ended with code 0" in node.log()
+
+
+def test_a_process_that_keeps_dying_raises_a_halted_alert(start):
+    def kill_and_look():
+        node.signal_replica("p", signal.SIGKILL)
+        return node.http.get("/v1/alerts").json()["alerts"]
+
+    with start() as node:
+        node.wait_status("p", role="leader")
+        (alert,) = node.wait(kill_and_look, 60)
+        assert alert["type"] == "halted"
+        assert "The log may say why" in alert["message"]

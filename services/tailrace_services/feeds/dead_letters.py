@@ -15,7 +15,7 @@ from tailrace.core.records import Record
 from tailrace.core.times import format_time
 from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.engine.processor import Totals
-from tailrace.runtime.envelopes import DeadLetter
+from tailrace.runtime.envelopes import PLACE_IN_FILE, DeadLetter
 from tailrace.runtime.replica.standing import ShardStatus
 from tailrace.runtime.sending import last_entries
 from tailrace.runtime.storage.journal import EntryId, read_range
@@ -33,10 +33,13 @@ _STATES = {"open": _OPEN, "resolved": f"NOT {_OPEN}", "all": "1"}
 _SEARCHED_BYTES = 16 << 10
 _MOST_CAUSES = 20
 _CATCHING_UP_SECONDS = 0.5
-_WHERE = re.compile(r"( \((event [\d,]+ of the record's [^()]*|[^()]*(\([^()]*\)[^()]*)?, line \d+)\))+$")
+_WHICH_EVENT = re.compile(r" \(event [\d,]+ of the record's [^()]*\)$")
 _VALUES = re.compile(
-    r"""(?<=got ).+?(?=, but expected|; |$)|(?<!\w)'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|(?<![\w-])-?\d[\w:+.,-]*(?<=\w)"""
+    r"(?<=got ).+?(?=, but expected|; |$)"
+    r"""|(?<!\w)'(\\.|[^'\\])*'|"(\\.|[^"\\])*\""""
+    r"|(?<![\w-])(?<!ISO )-?\d[\w:+.,-]*(?<=\w)"
 )
+"""What a record was found to hold, anything in quotes, and numbers and dates."""
 _decode = msgspec.json.Decoder(DeadLetter).decode
 
 
@@ -49,7 +52,8 @@ def cause_of(reason: str, field: str | None) -> str:
     'time: … is no time, nor is …'
     """
     name = f"{field}: " if field and reason.startswith(f"{field}: ") else ""
-    return name + _VALUES.sub("…", _WHERE.sub("", reason.removeprefix(name)))[:200]
+    fault = _WHICH_EVENT.sub("", PLACE_IN_FILE.sub("", reason.removeprefix(name)))
+    return name + _VALUES.sub("…", fault)[:200]
 
 
 class Standing(NamedTuple):

@@ -17,7 +17,7 @@ def body_of(receiver: Receiver, alert: PublishedAlert) -> bytes:
     if receiver.format == "json":
         return alert.model_dump_json().encode()
     whose = alert.pipeline if alert.by is None else f"{alert.pipeline} ({alert.by})"
-    text = f"{alert.type.replace('_', ' ').capitalize()} in {whose}: {alert.subject}\n{alert.message}"
+    text = f"{alert.type.replace('_', ' ').capitalize()} in {whose} at {alert.time}: {alert.subject}\n{alert.message}"
     # Slack finds mentions and links between angle brackets, styles with `mrkdwn`, and bare addresses with `parse`.
     plainly = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
     return json.dumps({"text": html.escape(text[:_LONGEST_SLACK_TEXT], quote=False), **plainly}).encode()

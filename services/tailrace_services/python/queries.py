@@ -1,24 +1,27 @@
 """A method for each route of Tailrace's own kinds. An argument that is left out takes the node's default."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 from urllib.parse import quote
 
 from msgspec import Raw
 from pydantic import BaseModel
 
+from tailrace.core.fields import to_id
 from tailrace.kinds.experts.answers import Areas, Assignments, Authors, Experts, Profile, Publications
 from tailrace.kinds.predict.answers import Asked, Comparison, Tuning
 from tailrace.kinds.recommend.experiment_routes import ExperimentResults, Recommenders
 from tailrace.kinds.recommend.routes import IsgdTuning, Items, RankedItems, Visit
 from tailrace.kinds.words.api import Changes, Contexts, Emerging, Neighbours, Series
 from tailrace_services.python.nodes import Nodes
-from tailrace_services.python.rows import Rows, encode, lines_of
+from tailrace_services.python.rows import Rows, encode, is_series, lines_of
 
 Id = str | int
 Ids = Sequence[Id]
 _Answer = TypeVar("_Answer", bound=BaseModel)
 _SLOW_SECONDS = 35
+_PREDICTED_AT_ONCE = 1000
 
 
 class Levers(TypedDict, total=False):
@@ -72,9 +75,21 @@ class AssignmentOptions(Conflicts, total=False):
     exclude_colleagues: bool
 
 
+def _as_sent(value: Any) -> Any:
+    """A column of ids with a gap holds floats, and an event's 17850.0 is the id 17850."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | set):
+        return [_as_sent(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _as_sent(value) for name, value in arguments.items() if value is not None}
+
+
 def segment(value: Id) -> str:
     """An id may hold any character, and `..` would climb the path."""
-    return quote(str(value), safe="").replace(".", "%2E")
+    return quote(to_id(_as_sent(value), "id"), safe="").replace(".", "%2E")
 
 
 class Queries:
@@ -91,18 +106,17 @@ class Queries:
         """Call any route of the pipeline, such as one of your own kind's, and return its JSON."""
         content = None if body is None else encode(body)
         slow = _SLOW_SECONDS if path == "assignments" else 0
-        address, query = f"{self._path}/{path.lstrip('/')}", {"by": self._by, **query}
+        address, query = f"{self._path}/{path.lstrip('/')}", _given({"by": self._by, **query})
         return self._nodes.request(method, address, query, content, at_least=slow).json()
 
     def _get(self, answer: type[_Answer], path: str, /, **query: Any) -> _Answer:
         return answer.model_validate(self.request("GET", path, **query))
 
     def _post(self, answer: type[_Answer], path: str, /, **body: Any) -> _Answer:
-        given = {name: value for name, value in body.items() if value is not None}
-        return answer.model_validate(self.request("POST", path, given))
+        return answer.model_validate(self.request("POST", path, _given(body)))
 
     def _command(self, method: str, path: str, body: Any = None) -> str | None:
-        warning: str | None = self.request(method, path, body).get("warning")
+        warning: str | None = self.request(method, path, body and _given(body)).get("warning")
         return warning
 
     def _is(self, kind: str) -> bool:
@@ -134,10 +148,12 @@ class Queries:
     def predict(self, features: Rows, model: str | None = None, explain: bool = False) -> list[Asked]: ...
 
     def predict(self, features: Rows, model: str | None = None, explain: bool = False) -> Asked | list[Asked]:
-        """Predict for one event, or for up to 1,000 rows."""
-        if isinstance(features, Mapping):
-            return Asked.model_validate(self.request("POST", "predict", features, model=model, explain=explain))
-        answers = self.request("POST", "predict", [*map(Raw, lines_of(features))], model=model, explain=explain)
+        """Predict for one event, or for each of many rows."""
+        if isinstance(features, Mapping) or is_series(features):
+            return self.predict([features], model, explain)[0]
+        rows, answers = map(Raw, lines_of(features)), []
+        while some := [*islice(rows, _PREDICTED_AT_ONCE)]:
+            answers += self.request("POST", "predict", some, model=model, explain=explain)
         return [Asked.model_validate(each) for each in answers]
 
     def models(self, importance: bool | None = None) -> Comparison | Recommenders:

@@ -17,6 +17,8 @@ def _plain(value: Any) -> Any:
     """The encoder calls this only for a type that it does not know. It writes NaN as null by itself."""
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
+    if pandas and isinstance(value, pandas.Interval | pandas.Period):
+        return str(value)
     if isinstance(value, datetime):
         return value.isoformat()
     if isinstance(value, Mapping):
@@ -31,18 +33,23 @@ def _plain(value: Any) -> Any:
 encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
 
 
+def is_series(value: object) -> bool:
+    """One row of a frame."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Series)
+
+
 def lines_of(rows: Rows | Mapping[str, Any]) -> Iterator[bytes]:
     for number, row in enumerate(_mappings(rows), 1):
         try:
-            if not isinstance(row, Mapping):
+            if not isinstance(row, Mapping) and not is_series(row):
                 raise TypeError(f"expected a mapping of names to values, got a {type(row).__name__}")
-            yield encode(row) + b"\n"
+            yield encode(row if type(row) is dict else dict(row.items())) + b"\n"
         except (TypeError, ValueError) as error:
             raise InvalidEvent(None, f"row {number}: {error}") from None
 
 
 def _mappings(rows: Any) -> Any:
-    if isinstance(rows, Mapping):
+    if isinstance(rows, Mapping) or is_series(rows):
         return [rows]
     if hasattr(rows, "iter_rows"):
         return rows.iter_rows(named=True)

@@ -1,5 +1,6 @@
 """The records that Tailrace publishes, and the headers of a pipeline's own input topic."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -16,6 +17,8 @@ PROVENANCE_HEADER = "tailrace-origin"
 """Holds a `Provenance` as JSON."""
 PARTS_HEADER = "tailrace-parts"
 """On the dead letter of a record that is several events: a hexadecimal number with a bit set for each that failed."""
+PLACE_IN_FILE = re.compile(r" \([^()]*(\([^()]*\)[^()]*)?, line \d+\)$")
+"""Ends the reason for a row that `send` rejected."""
 FILE = "(file)"
 """Stands where a topic's name would, for a row of a file. No topic can have this name."""
 
@@ -94,6 +97,8 @@ class Provenance(msgspec.Struct, omit_defaults=True):
     first_input: RecordAddress | None = None
     attempts: int = 0
     """How often it has been rejected."""
+    place: str = ""
+    """For a file's row that is tried again, the ending of its reason that names the file and the line."""
 
 
 def provenance_of(record: Record) -> Provenance | None:

@@ -15,7 +15,15 @@ from tailrace.runtime.config.pipeline import Pipeline
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.engine.erasures import Erased
 from tailrace.runtime.engine.intake import Intake
-from tailrace.runtime.envelopes import PROVENANCE_HEADER, DeadLetter, Provenance, RecordAddress, provenance_of
+from tailrace.runtime.envelopes import (
+    FILE,
+    PLACE_IN_FILE,
+    PROVENANCE_HEADER,
+    DeadLetter,
+    Provenance,
+    RecordAddress,
+    provenance_of,
+)
 from tailrace.runtime.sending import Sender, last_entries
 from tailrace.runtime.storage.journal import read_all, read_range
 
@@ -97,6 +105,11 @@ def redriven(pipeline: Pipeline, offset: int, letter: DeadLetter) -> Message:
         first_input=letter.origin,
         attempts=letter.attempts,
     )
+    if letter.source == FILE and (place := PLACE_IN_FILE.search(letter.reason)):
+        provenance.place = place[0]
+        # A line that could not be split into cells was kept as it was. No mapping can mend it.
+        if letter.original is not None and not letter.original.lstrip().startswith(b"{"):
+            provenance.rejected = (None, letter.reason[: place.start()])
     headers = letter.headers | {PROVENANCE_HEADER: msgspec.json.encode(provenance)}
     return Message(pipeline.input_topic, letter.original, letter.key, headers, 0)
 

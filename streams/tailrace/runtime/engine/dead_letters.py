@@ -35,7 +35,7 @@ class DeadLetters:
             id=f"{pipeline}:{self._generation}:{where}:rejected{self._shard or ''}",
             pipeline=pipeline,
             generation=self._generation,
-            reason=str(error)[:LONGEST_REASON],
+            reason=str(error)[:LONGEST_REASON] + (provenance.place if provenance else ""),
             field=error.field and error.field[:LONGEST_REASON],
             time=format_time(written_at(record, provenance)),
             input=RecordAddress(record.topic, record.partition, record.offset),

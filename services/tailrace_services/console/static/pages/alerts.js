@@ -10,6 +10,7 @@ import { pager } from "../views/pager.js";
 import { card, chip, empty } from "../views/parts.js";
 
 const PAGE = 100;
+const BACKLOG_MS = 3_600_000;
 
 export const timeAgo = (time) => h("time", { datetime: time, title: moment(time) }, ago(time));
 
@@ -17,10 +18,11 @@ export const timeAgo = (time) => h("time", { datetime: time, title: moment(time)
 export function liveAlertList(alerts) {
   if (!alerts.length)
     return empty("No alerts", "One appears here when quality falls, inputs shift or a pipeline halts.");
-  const where = ({ pipeline, published }) => [
+  const where = ({ pipeline, published, time }) => [
     h("a", { href: pipelineLink(pipeline) }, pipeline),
     " · ",
     timeAgo(published),
+    Date.parse(published) - Date.parse(time) > BACKLOG_MS && h("div", `Event time: ${moment(time)}`),
   ];
   return alertList(alerts.toReversed(), where, alertLink);
 }

@@ -90,7 +90,7 @@ function summary(status, shown, pace) {
     known("Events", count(status.events), pace != null && `${figure(pace)} a second`),
     known("Lag", count(status.lag), "records to learn"),
     known("Dead letters", count(status.open_dead_letters), "open"),
-    known("Alerts", count(alerts), "raised in all"),
+    known("Alerts", count(alerts), status.shards[0].generation > 1 ? "raised since the reset" : "raised in all"),
   );
 }
 

@@ -6,8 +6,9 @@ import { isKnown } from "./health.js";
 
 const LEVEL_WITHIN = 0.02;
 const FALLEN_BY = 0.3;
-// Recall alone would praise a model that calls everything positive.
-const STAND_INS = { recall: "average_precision" };
+// With a rare class, these can favour a model that knows nothing. Log loss cannot.
+const UNSTEADY = ["recall", "auc"];
+const WORST_FIRST = ["bad", "warn", "good", "neutral"];
 
 export function verdict(status) {
   const [tone, title, detail] = judge(status);
@@ -18,7 +19,12 @@ function judge(status) {
   if (!isKnown(status)) return ["neutral", "Its quality is not known just now."];
   const all = measuresOf(status);
   if (!all.length) return ["neutral", "It has no measure of quality, and no baseline."];
-  const { name, baselines } = all.find((each) => each.name === STAND_INS[all[0].name]) ?? all[0];
+  const judged = all.filter(({ name }, place) => name === "log_loss" || (place === 0 && !UNSTEADY.includes(name)));
+  const verdicts = (judged.length ? judged : [all[0]]).map((measure) => judgeBy(measure, status));
+  return verdicts.sort(([one], [other]) => WORST_FIRST.indexOf(one) - WORST_FIRST.indexOf(other))[0];
+}
+
+function judgeBy({ name, baselines }, status) {
   const [value, usual] = [lately(status, name), status.metrics[name]];
   if (value == null) return ["neutral", "Nothing has been scored yet."];
   const lead = (other) => (lowerIsBetter(name) ? other - value : value - other);
