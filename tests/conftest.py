@@ -16,6 +16,7 @@ SLOW_PLACES = (
     "tests/crash/",
     "tests/deploy/",
     "tests/jobs/",
+    "tests/python/",
     "tests/releases/test_promises.py::test_its_journals_alone",
     "tests/service/test_api.py::test_schemathesis",
     "tests/service/test_commands.py",

@@ -1,9 +1,13 @@
-"""A pipeline's dead letters: listing them, and trying them again."""
+"""A pipeline's dead letters: listing them, and trying them again.
+
+The work is done on FastAPI's threads, since asyncio's few are needed for writing events.
+"""
 
 import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query
+from fastapi.concurrency import run_in_threadpool
 
 from tailrace.runtime.redriving import redrive
 from tailrace_services.answers import Cause, DeadLetters, Redriven, WholeDeadLetter
@@ -26,7 +30,7 @@ def dead_letter_routes(node: Node, access: Access) -> APIRouter:
         if standing := Standing.of(pipeline.name, await node.crew.statuses(pipeline)):
             return standing
         node.require_broker()
-        return await asyncio.to_thread(Standing.journalled, node.broker, pipeline)
+        return await run_in_threadpool(Standing.journalled, node.broker, pipeline)
 
     @router.get("")
     async def dead_letters(
@@ -40,14 +44,14 @@ def dead_letter_routes(node: Node, access: Access) -> APIRouter:
     ) -> DeadLetters:
         """The records that were rejected, and why. One is open until it is redriven, or the pipeline is reset."""
         standing = await standing_of(name)
-        page = await asyncio.to_thread(node.dead_letters.page, standing, state, cause, q, after, before, limit)
+        page = await run_in_threadpool(node.dead_letters.page, standing, state, cause, q, after, before, limit)
         causes = [Cause(cause=each, count=count) for each, count in page.causes]
         return DeadLetters(dead_letters=page.letters, total=page.total, causes=causes)
 
     @router.get("/{offset}")
     async def dead_letter(name: str, offset: Annotated[int, Path(ge=0, le=GREATEST_OFFSET)]) -> WholeDeadLetter:
         """One dead letter, with the whole record."""
-        return await asyncio.to_thread(node.dead_letters.whole, await standing_of(name), offset)
+        return await run_in_threadpool(node.dead_letters.whole, await standing_of(name), offset)
 
     @router.post("/redrive", status_code=202, dependencies=[Depends(access.write)], responses=problems(403))
     async def redrive_dead_letters(name: str) -> Redriven:
@@ -55,7 +59,7 @@ def dead_letter_routes(node: Node, access: Access) -> APIRouter:
         pipeline = node.settings.pipeline(name)
         async with redriving:
             node.require_broker()
-            done = await asyncio.to_thread(redrive, node.broker, pipeline, node.settings.node)
+            done = await run_in_threadpool(redrive, node.broker, pipeline, node.settings.node)
         return Redriven(sent=len(done.sent), too_large=len(done.too_large), erased=len(done.erased))
 
     return router

@@ -1,6 +1,5 @@
 """The runs of offline jobs."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -17,9 +16,9 @@ def job_routes(node: Node, access: Access) -> APIRouter:
     router = APIRouter(tags=["jobs"], dependencies=[Depends(access.read)])
 
     @router.get("/jobs")
-    async def jobs(limit: Annotated[int, Query(ge=1, le=500, description="At most this many.")] = 100) -> Jobs:
+    def jobs(limit: Annotated[int, Query(ge=1, le=500, description="At most this many.")] = 100) -> Jobs:
         """The latest runs of `tailrace job` with these settings."""
-        return Jobs(jobs=await asyncio.to_thread(node.jobs.latest, limit))
+        return Jobs(jobs=node.jobs.latest(limit))
 
     @router.get("/jobs/{id}/report", response_class=HTMLResponse)
     def job_report(id: str) -> HTMLResponse:

@@ -95,7 +95,7 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         return Sent(accepted=done.accepted, learned=learned)
 
     @router.get("/alerts")
-    async def alerts(
+    def alerts(
         pipeline: str | None = None,
         type: Annotated[str | None, Query(description="Only those of this type.")] = None,
         since: Annotated[str | None, Query(description="Only those whose `time` is this or later.")] = None,
@@ -106,14 +106,8 @@ def pipeline_routes(node: Node, access: Access, bodies: Bodies) -> APIRouter:
         """The alerts that their topic still holds."""
         names = [settings.pipeline(pipeline).name] if pipeline else None
         earliest = parse_time(since, field="since") if since else None
-
-        def answer() -> Alerts:
-            found = node.alerts.find(
-                names, [type] if type else None, earliest, None if after < 0 else after, before, limit
-            )
-            return Alerts(alerts=found, types=node.alerts.count(names, None, earliest))
-
-        return await asyncio.to_thread(answer)
+        found = node.alerts.find(names, [type] if type else None, earliest, None if after < 0 else after, before, limit)
+        return Alerts(alerts=found, types=node.alerts.count(names, None, earliest))
 
     return router
 

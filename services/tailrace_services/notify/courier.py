@@ -75,6 +75,8 @@ class Courier:
                         serving.cancel()
 
     async def _serve(self, http: httpx.AsyncClient) -> None:
+        while not self._alerts.loaded.is_set():
+            await asyncio.sleep(_LOOK_SECONDS)
         while True:
             try:
                 self._cursor, seen = await asyncio.to_thread(self._stored_cursor), None
@@ -89,7 +91,6 @@ class Courier:
 
     def _stored_cursor(self) -> Cursor:
         """If it is lost, all that the topic holds is sent again."""
-        self._alerts.loaded.wait(_LONGEST_PAUSE)
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(self._store.note(self._note) or b"", type=Cursor)
         return Cursor()
