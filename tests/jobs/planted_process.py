@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 
 class Process(NamedTuple):
@@ -37,3 +38,23 @@ def plant(seed, columns=12, rows=1000, stages=4):
     table = pd.DataFrame({str(names[column]): values[column] for column in order})
     staged = [sorted(stage.tolist()) for stage in np.array_split(names[:-1], stages)]
     return Process(table, [*staged, ["outcome"]], arcs[np.ix_(order, order)])
+
+
+RESPONSES = {
+    "line": lambda x: 0.5 * x,
+    "step": lambda x: 10.0 * (x > 7),
+    "small step": lambda x: 1.0 * (x > 7),
+    "plateau": lambda x: 4.0 * ((x > 4) & (x < 6)),
+    "kink": lambda x: 3 * np.maximum(x - 7, 0),
+    "peak": lambda x: 6 * np.exp(-2 * (x - 5) ** 2),
+    "wave": lambda x: 3 * np.sin(2.5 * x),
+    "sawtooth": lambda x: 2 * (x % 3),
+    "levelling off": lambda x: 8 * x / (0.5 + x),
+}
+
+
+def respond(response, seed, rows):
+    """`x` runs from 0 to 10 and changes `y` by `response`. `a` drives both."""
+    a, own, noise = np.random.default_rng(seed).normal(size=(3, rows))
+    x = 10 * ndtr(0.6 * a + 0.8 * own)
+    return pd.DataFrame({"a": a, "x": x, "y": response(x) + 2 * a + noise})

@@ -8,7 +8,7 @@ from tailrace.core.errors import TailraceError
 from tailrace.offline.causes import ProcessCauses, StagedNetwork
 from tailrace.offline.causes.effects import estimate_effect
 from tailrace.offline.causes.network import ancestry, distance
-from tests.jobs.planted_process import plant
+from tests.jobs.planted_process import RESPONSES, plant, respond
 
 STAGES = ["fat,farm", "heat,stir,salt,culture,lamp", "ph"]
 OPTIONS = {"target": "yield", "stage": STAGES, "control": [STAGES[1]], "draws": 10}
@@ -104,6 +104,58 @@ def test_intervals_cover_the_true_effect():
         change = estimate_effect(table, "x", "y", ["a"]).changes.iloc[0]
         covered.append(change["low"] < change["to"] - change["from"] < change["high"])
     assert sum(covered) >= 35
+
+
+@pytest.mark.parametrize("name", ["step", "plateau", "kink", "wave"])
+def test_an_effect_need_not_be_smooth(name):
+    response = RESPONSES[name]
+    changes = estimate_effect(respond(response, 0, 1000), "x", "y", ["a"], ["a"]).changes
+    errors = abs(response(changes["to"]) - response(changes["from"]) - changes["effect"])
+    assert errors.max() < 0.7
+    assert (errors < 0.75 * (changes["high"] - changes["low"])).all()
+
+
+def test_each_hour_can_have_its_own_level():
+    hour = np.arange(1200) % 23
+    made = 20.0 * np.isin(hour, [8, 17]) + np.random.default_rng(0).normal(size=1200)
+    changes = estimate_effect(pd.DataFrame({"hour": hour, "y": made}), "hour", "y", []).changes.set_index("to")
+    assert changes["effect"].to_dict() == pytest.approx({1: 0, 5: 0, 17: 20, 21: 0}, abs=0.6)
+
+
+def test_awkward_noise_is_not_taken_for_a_shape():
+    for seed in range(10):
+        x, noise, divisor = np.random.default_rng(seed).normal(size=(3, 500))
+        for y in (x * noise, noise / divisor, 100.0 * (noise > 1.9)):
+            assert estimate_effect(pd.DataFrame({"x": x, "y": y}), "x", "y", []).p_value > 0.002
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32 - 1), st.integers(30, 99), st.sampled_from([0.05, 0.3, 1, 100]))
+def test_a_chance_changes_by_at_most_100_points(seed, rows, fineness):
+    a, own, noise = np.random.default_rng(seed).normal(size=(3, rows))
+    x = np.round(fineness * np.exp(a + 0.3 * own))
+    table = pd.DataFrame({"a": a, "x": x, "y": 100.0 * (abs(a) + 0.3 * noise > 0.7)})
+    for _, change in estimate_effect(table, "x", "y", ["a"]).changes.iterrows():
+        assert -100 <= change["low"] <= change["effect"] <= change["high"] <= 100
+
+
+def test_an_effect_that_is_not_ruled_out_is_inconclusive():
+    x, noise = np.tile([0, 0, 1, 1], 100), np.tile([-1, 1], 200)
+    assert verdicts(pd.DataFrame({"x": x, "y": 0.22 * x + noise}), [["x"]], ["x"]) == ["inconclusive"]
+    a, own, noise = np.random.default_rng(0).normal(size=(3, 90))
+    table = pd.DataFrame({"a": a, "x": a + 0.15 * own, "y": 0.5 * a + noise})
+    assert verdicts(table, [["a"], ["x"]], ["x"]) == ["inconclusive"]
+
+
+def test_the_report_names_a_twin_and_explains_its_headline(run, monkeypatch):
+    scores = iter([[0.4] * 10, [0.6] * 10])
+    monkeypatch.setattr("tailrace.jobs.methods.process_causes.run._agreement", lambda *_: next(scores))
+    table = batches(90).assign(lamp=lambda rows: 1.8 * rows["heat"] + 32)
+    result = run("process-causes", table, **OPTIONS | {"control": ["heat"]})
+    assert "heat (hardly varies apart from lamp)" in result["summary"]
+    text = " ".join([result["summary"], *result["notes"]])
+    assert text.count("hidden cause") == 1
+    assert "repeats better with no order" in text
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,10 @@ from tailrace.offline.causes.network import StagedNetwork, ancestry
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.parallel import in_parallel
 
-Verdict = Literal["cause", "possible cause", "order in stage decides", "cannot tell", "only correlated", "no sign"]
-_LEVEL = 0.01
+Verdict = Literal[
+    "cause", "possible cause", "order in stage decides", "inconclusive", "cannot tell", "only correlated", "no sign"
+]
+_LEVEL, _HINT = 0.01, 0.05
 _USUALLY, _SOMETIMES = 0.5, 0.1
 
 
@@ -91,6 +93,20 @@ class ProcessCauses(BaseEstimator):
             verdict = "cannot tell"
         elif beside and frequency >= _SOMETIMES and clear(if_first := holding(earlier)):
             verdict, effect = "order in stage decides", if_first
+        elif _hints(effect) or (clear(plain) and _allows(effect, plain)):
+            verdict = "inconclusive"
         else:
             verdict = "only correlated" if clear(plain) else "no sign"
         return Finding(control, verdict, frequency, effect, plain)
+
+
+def _hints(effect: Effect) -> bool:
+    return effect.p_value < _HINT or bool(((effect.changes["low"] > 0) | (effect.changes["high"] < 0)).any())
+
+
+def _allows(effect: Effect, plain: Effect) -> bool:
+    """Tell whether the intervals are so wide that all of the plain difference could be an effect."""
+    both = effect.changes.merge(plain.changes, on=["from", "to"], suffixes=("", "_plain"))
+    if len(both):
+        return bool(both["effect_plain"].between(both["low"], both["high"]).all())
+    return bool(plain.changes["effect"].abs().max() <= effect.changes[["low", "high"]].abs().to_numpy().max())

@@ -1,7 +1,8 @@
 """The effect of one column on the outcome, by double machine learning (Chernozhukov et al., 2018)."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,16 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import KFold
 
 from tailrace.offline.causes.columns import Column, Floats, tamed
+from tailrace.offline.causes.shapes import Shape, choose_shape, neighbourhoods
 
 _FOLDS = 4
 _FEWEST_ROWS = 30
 _LEAST_OWN_VARIANCE = 0.01
-_BEND_LEVEL = 0.01
+_BEND_LEVEL, _ROUGH_LEVEL = 0.01, 0.05
+_LEAST_NOVELTY = 0.01
+_SHAPE_PRICE = 50
+"""Leaves nearly all of the chance of a false alarm to the line and the gentle curve."""
+_MOST_TWINS, _TWINS_LEAVE = 3, 0.05
 _ENOUGH_ROWS = 100
 """For close curves and for trees."""
 _MOST_PRODUCTS, _CLEAR_PRODUCT = 30, 3.5
@@ -31,6 +37,8 @@ class Effect:
     changes: pd.DataFrame
     """A row for each setting `to`: the `effect` of going there `from` a base, and its 95% interval, `low` to `high`."""
     bends: bool = False
+    twins: tuple[str, ...] = ()
+    """The held columns apart from which the column hardly varies."""
 
 
 def estimate_effect(
@@ -46,27 +54,92 @@ def estimate_effect(
     unknown = Effect(np.nan, pd.DataFrame(columns=["from", "to", "effect", "low", "high"]))
     if len(table) < _FEWEST_ROWS or not column.straight:
         return unknown
-    terms = column.terms(table[cause])
-    left = _unexplained(
-        np.column_stack([tamed(table[outcome].to_numpy(float)), terms]), table[list(held)], suspects, seed
-    )
+    terms, outcomes = column.terms(table[cause]), tamed(table[outcome].to_numpy(float))
+    unexplained = partial(_unexplained, held=table[list(held)], suspects=suspects, seed=seed)
+    left = unexplained(np.column_stack([outcomes, terms]))
     y, x = left[:, 0], left[:, 1:]
     if (x.var(axis=0) < _LEAST_OWN_VARIANCE * terms.var(axis=0))[: column.straight].all():
-        return unknown
+        return replace(unknown, twins=_twins(terms[:, : column.straight], table[list(held)]))
     slopes, covariance = _regress(x, y)
     p_value, extra = _wald(slopes, covariance, len(y)), slice(column.straight, None)
     bends = len(slopes) > column.straight and _wald(slopes[extra], covariance[extra, extra], len(y)) < _BEND_LEVEL
-    if len(slopes) > column.straight:
-        straight = _regress(x[:, : column.straight], y)
+    largest = np.ptp(outcomes) if len(np.unique(outcomes)) == 2 else np.inf
+    if column.numeric and table[cause].nunique() > 2:
+        response = y + (terms - x) @ slopes
+        slopes, covariance = _regress(x[:, :1], y)
         # Two tests were open to us, so the better one counts double.
-        p_value = min(1.0, 2 * p_value, 2 * _wald(*straight, len(y)))
-        slopes, covariance = (slopes, covariance) if bends else straight
-    settings = _settings(table[cause], bends) if column.numeric else column.levels
+        p_value = min(1.0, 2 * p_value, 2 * _wald(slopes, covariance, len(y)))
+        values = tamed(table[cause].to_numpy(float))
+        shape = choose_shape(values, response)
+        # Each jump was picked from a place at every row, so the shape's p-values count that many times.
+        places = float(len(y)) ** len(shape.jumps)
+        rough = not shape.gentle and places * _beyond_line(shape, values, response) < _ROUGH_LEVEL
+        if bends or rough:
+            settings = _settings(table[cause], bends=True)
+            design, at = _close_terms(shape, values, np.clip(settings, values.min(), values.max()))
+            # With a first guess at the effect taken out, the held columns have less to explain.
+            guess = np.linalg.lstsq(design - design.mean(axis=0), response)[0]
+            left = unexplained(np.column_stack([outcomes - design @ guess, design]))
+            correction, covariance = _regress(left[:, 1:], left[:, 0])
+            slopes = guess + correction
+            if rough:
+                p_value = min(p_value, _SHAPE_PRICE * places * _wald(slopes, covariance, len(y)))
+            return Effect(p_value, _changes(settings, at, slopes, covariance, largest), bends=True)
+    settings = _settings(table[cause], bends=False) if column.numeric else column.levels
     at = column.terms(pd.Series(settings))[:, : len(slopes)]
+    return Effect(p_value, _changes(settings, at, slopes, covariance, largest))
+
+
+def _beyond_line(shape: Shape, values: Floats, response: Floats) -> float:
+    """Test a shape against a line. Unlike the BIC, this is not misled by outliers or by unequal variances."""
+    terms = np.column_stack([(values - values.mean()) / values.std(), shape.terms(values)])
+    terms = terms[:, _independent(terms)]
+    slopes, covariance = _regress(terms - terms.mean(axis=0), response - response.mean())
+    return _wald(slopes[1:], covariance[1:, 1:], len(values)) if len(slopes) > 1 else 1.0
+
+
+def _close_terms(shape: Shape, values: Floats, settings: Floats) -> tuple[Floats, Floats]:
+    """Give the terms of the rows, and of the settings.
+
+    The shape that predicts best is too smooth for its intervals to hold. So it gets more knots, and the rows near
+    each setting get a level of their own.
+    """
+    terms = np.hstack([shape.finer(values).terms(np.append(values, settings)), neighbourhoods(values, settings)])
+    terms = terms[:, _independent(terms[: len(values)])]
+    return terms[: len(values)], terms[len(values) :]
+
+
+def _changes(settings: list[Any], at: Floats, slopes: Floats, covariance: Floats, largest: float) -> pd.DataFrame:
+    """Compare each setting, whose terms are `at`, with the first. No chance can change by more than the `largest`."""
     steps = at[1:] - at[0]
     effects, margins = steps @ slopes, 1.96 * np.sqrt(np.einsum("ij,jk,ik->i", steps, covariance, steps))
-    changes = {"from": settings[0], "to": settings[1:], "effect": effects}
-    return Effect(p_value, pd.DataFrame(changes | {"low": effects - margins, "high": effects + margins}), bends)
+    sizes = pd.DataFrame({"effect": effects, "low": effects - margins, "high": effects + margins})
+    return pd.DataFrame({"from": settings[0], "to": settings[1:]}).join(sizes.clip(-largest, largest))
+
+
+def _independent(terms: Floats) -> list[int]:
+    """List the terms that those before them do not add up to."""
+    centred = terms - terms.mean(axis=0)
+    products, kept = centred.T @ centred, list[int]()
+    for term in range(len(products)):
+        if products[term, term] > _LEAST_NOVELTY:
+            kept.append(term)
+            products = products - np.outer(products[term], products[term]) / products[term, term]
+    return kept
+
+
+def _twins(terms: Floats, held: pd.DataFrame) -> tuple[str, ...]:
+    """Pick the few held columns that together come closest to fixing the terms."""
+    blocks = {name: Column(held[name]).terms(held[name]) for name in held.columns}
+
+    def share_left(names: Sequence[str]) -> float:
+        given = np.column_stack([np.ones(len(terms)), *(blocks[name] for name in names)])
+        return float((terms - given @ np.linalg.lstsq(given, terms)[0]).var(axis=0).sum() / terms.var(axis=0).sum())
+
+    twins: list[str] = []
+    while len(twins) < min(_MOST_TWINS, len(blocks)) and share_left(twins) > _TWINS_LEAVE:
+        twins.append(min((name for name in blocks if name not in twins), key=lambda name: share_left([*twins, name])))
+    return tuple(twins)
 
 
 def _settings(values: "pd.Series[Any]", bends: bool) -> list[float]:
@@ -139,15 +212,15 @@ def _whitened(block: Floats) -> Floats:
 
 def _regress(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Give least-squares slopes, and a covariance (HC3) that holds for unequal variances."""
-    solver = np.linalg.pinv(x, rcond=1e-8)
-    slopes = solver @ y
-    leverage = np.einsum("ij,ji->i", x, solver)
-    errors = (y - x @ slopes) / np.maximum(1 - leverage, 0.01)
-    weighted = solver * errors
-    robust, pooled = weighted @ weighted.T, solver @ solver.T * np.mean(errors**2)
+    basis, sizes, axes = np.linalg.svd(x, full_matrices=False)
+    kept = sizes > 1e-8 * sizes[0]
+    basis, solver = basis[:, kept], axes[kept].T / sizes[kept]
+    slopes = solver @ (basis.T @ y)
+    errors = (y - x @ slopes) / np.maximum(1 - (basis**2).sum(axis=1), 0.01)
+    variances, directions = np.linalg.eigh((basis.T * errors**2) @ basis)
     # Where a rare category has one outcome only, its own errors are all near 0, and would claim certainty.
-    scale = np.sqrt(np.maximum(1, pooled.diagonal() / np.maximum(robust.diagonal(), 1e-300)))
-    return slopes, robust * np.outer(scale, scale)
+    root = solver @ directions * np.sqrt(np.maximum(variances, np.mean(errors**2)))
+    return slopes, root @ root.T
 
 
 def _wald(slopes: Floats, covariance: Floats, rows: int) -> float:

@@ -10,7 +10,7 @@ from tailrace.jobs import plots
 from tailrace.jobs.context import Context
 from tailrace.jobs.methods.process_causes import Options
 from tailrace.jobs.methods.process_causes.reading import Process, read_process
-from tailrace.jobs.result import Headline, Result, figure
+from tailrace.jobs.result import TIE, Headline, Result, figure
 from tailrace.offline.causes import ProcessCauses, StagedNetwork
 from tailrace.offline.causes.controls import Finding, Verdict
 from tailrace.offline.causes.network import Arcs
@@ -24,9 +24,10 @@ _DOUBTS: dict[Verdict, str] = {
     "possible cause": "Perhaps, with an effect that most resampled networks lack",
     "order in stage decides": "Either acting through another column of its stage, or merely following it (split the"
     " stage to settle which)",
-    "cannot tell": "Cannot be judged, having too few values or hardly varying apart from other columns",
+    "inconclusive": "Inconclusive, since an effect is neither shown nor ruled out",
+    "cannot tell": "Cannot be judged",
     "only correlated": "Correlated, but with no clear effect once the columns before them are held fixed",
-    "no sign": "No sign of an effect",
+    "no sign": "No sign of an effect on average",
 }
 
 
@@ -54,14 +55,15 @@ def run(context: Context, options: Options) -> Result:
     title = "Share of resamples in which the row's column directly affects the other"
     figures = [plots.heatmap(title, model.arcs_.to_numpy(), model.arcs_.index, model.arcs_.columns)]
     figures[0].update_layout(height=250 + 18 * len(model.arcs_))
+    headline = Headline(
+        "agreement of arcs (Jaccard)",
+        {name: float(np.mean(each)) for name, each in agreements.items()},
+        f"the network of all rows against those of {len(seeds)} resamples",
+        by_fold=agreements,
+    )
     return Result(
         summary=_summary(process, findings),
-        headline=Headline(
-            "agreement of arcs (Jaccard)",
-            {name: float(np.mean(each)) for name, each in agreements.items()},
-            f"the network of all rows against those of {len(seeds)} resamples",
-            by_fold=agreements,
-        ),
+        headline=headline,
         figures=[_plot_effects(effects[:40], _outcome(process)), *figures] if len(effects) else figures,
         tables={name: table for name, table in tables.items() if len(table)},
         details={
@@ -69,12 +71,25 @@ def run(context: Context, options: Options) -> Result:
             "positive": process.positive,
         },
         notes=[
-            _HIDDEN_CAUSES,
+            _on_headline(headline, process, unordered),
             "An effect is an average over the rows. It includes what the control does through later stages, but not"
             " through other columns of its own stage, which are held fixed.",
             "Rows are taken to be independent. If the process drifts, put its time, as a number, in the first stage.",
-            "The headline shows how repeatable the network is, not whether it is true.",
         ],
+    )
+
+
+def _on_headline(headline: Headline, process: Process, unordered: StagedNetwork) -> str:
+    meaning = "The headline shows how repeatable the network is, not whether it is true."
+    if headline.ranked()[0] != "no order" or headline.winner() == TIE:
+        return meaning
+    stages, arcs = [*process.stages, [str(process.outcome.name)]], unordered.arcs_
+    order = np.array([next(at for at, names in enumerate(stages) if name in names) for name in arcs.columns])
+    backwards = arcs.to_numpy()[order[:, None] > order].sum()
+    return (
+        f"{meaning} Here it repeats better with no order, where arcs may point to an earlier stage, as"
+        f" {backwards} of {arcs.to_numpy().sum()} did. Check that the stages are in their true order. If so, keep them,"
+        " and rely on the effects more than on single arcs."
     )
 
 
@@ -118,9 +133,21 @@ def _summary(process: Process, findings: list[Finding]) -> str:
             f"  {each.control}: {_sentence(each, outcome, unit)}; linked in {each.frequency:.0%} of resamples."
         )
     for verdict, meaning in _DOUBTS.items():
-        if names := [each.control for each in findings if each.verdict == verdict]:
-            lines.append(f"{meaning}: {', '.join(names)}.")
+        if names := [_doubt(each, unit) for each in findings if each.verdict == verdict]:
+            lines.append(f"{meaning}: {'; '.join(names)}.")
     return "\n".join([*lines, _HIDDEN_CAUSES])
+
+
+def _doubt(finding: Finding, unit: str) -> str:
+    """Name a control that is no clear cause, with the reason or with the effect that it may still have."""
+    if finding.verdict == "cannot tell":
+        twins = " and ".join(finding.effect.twins)
+        return f"{finding.control} ({f'hardly varies apart from {twins}' if twins else 'too few values or full rows'})"
+    change = max(_changes(finding), key=lambda each: max(each["low"], -each["high"]))
+    return (
+        f"{finding.control} (from {_setting(change['from'])} to {_setting(change['to'])},"
+        f" 95% interval {figure(change['low'])} to {figure(change['high'])}{unit})"
+    )
 
 
 def _sentence(finding: Finding, outcome: str, unit: str) -> str:
@@ -134,7 +161,11 @@ def _sentence(finding: Finding, outcome: str, unit: str) -> str:
             f" (95% interval {figure(low)} to {figure(high)})"
         )
     shown = sorted(sorted(changes, key=lambda change: -abs(change["effect"]))[:4], key=lambda change: change["to"])
-    steps = [f"{'+' * (each['effect'] > 0)}{figure(each['effect'])}{unit} at {_setting(each['to'])}" for each in shown]
+    steps = [
+        f"{'+' * (each['effect'] > 0)}{figure(each['effect'])}{unit} ({figure(each['low'])} to {figure(each['high'])})"
+        f" at {_setting(each['to'])}"
+        for each in shown
+    ]
     return f"{'the effect bends; ' * finding.effect.bends}against {base}, {outcome} changes by {', '.join(steps)}"
 
 
@@ -145,7 +176,8 @@ def _setting(value: str | float) -> str:
 def _plot_effects(effects: pd.DataFrame, outcome: str) -> go.Figure:
     steps = effects[["control", "from", "to"]].itertuples(index=False)
     labels = [f"{control}: {_setting(base)} to {_setting(to)}" for control, base, to in steps]
-    margins = {"array": (effects["high"] - effects["effect"]).tolist()}
+    above, below = effects["high"] - effects["effect"], effects["effect"] - effects["low"]
+    margins = {"array": above.tolist(), "arrayminus": below.tolist()}
     points = go.Scatter(x=effects["effect"].tolist(), y=labels, error_x=margins, mode="markers")
     layout: dict[str, Any] = {"yaxis": {"type": "category", "autorange": "reversed"}, "height": 150 + 28 * len(labels)}
     return plots.figure("Effects, with 95% intervals", points, x=f"change in {outcome}", **layout)
