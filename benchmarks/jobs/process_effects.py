@@ -5,15 +5,14 @@ import numpy as np
 from tailrace.offline.causes.effects import estimate_effect
 from tests.jobs.planted_process import RESPONSES, respond
 
-_SAMPLES = 20
+_SAMPLES, _ROWS = 20, 1000
 
 if __name__ == "__main__":
     for number, (name, response) in enumerate(RESPONSES.items(), 1):
-        for rows in (300, 2000):
-            held, errors = [], []
-            for seed in range(100 * number, 100 * number + _SAMPLES):
-                changes = estimate_effect(respond(response, seed, rows), "x", "y", ["a"], ["a"]).changes
-                truth = response(changes["to"]) - response(changes["from"])
-                held.extend(truth.between(changes["low"], changes["high"]))
-                errors.extend(abs(truth - changes["effect"]))
-            print(f"{name}, {rows} rows: {np.mean(held):.0%} held, mean error {np.mean(errors):.2f}", flush=True)
+        held, errors = [], []
+        for seed in range(100 * number, 100 * number + _SAMPLES):
+            changes = estimate_effect(respond(response, seed, _ROWS), "x", "y", ["a"], ["a"]).changes
+            truth = response(changes["to"]) - response(changes["from"])
+            held.extend(truth.between(changes["low"], changes["high"]))
+            errors.extend(abs(truth - changes["effect"]))
+        print(f"{name}: {np.mean(held):.0%} held, mean error {np.mean(errors):.2f}", flush=True)
