@@ -43,14 +43,14 @@ def adding(out):
 @pytest.mark.usefixtures("adding")
 class TestRows:
     def test_ids_stay_as_written_and_cannot_run_in_a_spreadsheet(self, write, out, tmp_path):
-        new = write("customer,x,code,vip,prediction\n007,1,7,no,a\n=1+1,2,7,no,\nNA,3,7,no,c\n", "new.csv")
+        new = write("customer,x,code,vip,prediction\n007,1,7,no,a\n=1+1,2,7,no,\nNA,2,7,no,c\n", "new.csv")
         done = CliRunner().invoke(app, ["apply", str(out), str(new), "--out", str(tmp_path / "scores.csv")])
         assert done.exit_code == 0
         assert list(csv.reader((tmp_path / "scores.csv").read_text().splitlines())) == [
             ["customer", "input_prediction", "prediction"],
             ["007", "a", "21.0"],
             ["'=1+1", "", "22.0"],
-            ["NA", "c", "23.0"],
+            ["NA", "c", "22.0"],
         ]
         assert CliRunner().invoke(app, ["apply", str(out), str(new), "--out", str(new)]).exit_code == 2
 
@@ -69,6 +69,12 @@ class TestRows:
         assert apply("x,code,vip\n1,Bern,no\n", terminal=user)["prediction"].tolist() == [1]
         assert "1 of 1 rows have a 'code' that the model does not know, such as 'Bern'" in user.shown[0]
 
+    def test_mostly_empty_features_are_named_in_one_warning(self, apply):
+        user = Scripted()
+        apply("id,x,code,vip\na,,7,no\nb,,,no\nc,,,\n", terminal=user)
+        [warning] = user.shown
+        assert "'x' (3 of 3 rows), 'code' (2 of 3 rows). " in warning
+
     def test_missing_columns_and_bad_numbers_are_named(self, apply):
         with pytest.raises(JobError, match="lacks 2 of the model's 3 feature columns: 'x', 'vip'"):
             apply("id,code\n1,7\n")
@@ -78,6 +84,17 @@ class TestRows:
     def test_the_training_runs_spellings_of_no_value_carry_over(self, apply, out):
         (out / "result.json").write_text(json.dumps({"job": "any", "options": {"missing": ["-999"]}}))
         assert apply("x,code,vip\n-999,7,no\n")["prediction"].tolist() == [20.5]
+
+
+@pytest.mark.parametrize(
+    "customers", [range(5000, 5040), range(9000, 5000, -100), [*range(1, 40, 2), *range(0, 40, 2)]]
+)
+def test_a_feature_that_may_number_the_rows_is_warned_of_and_stays_in_the_scores(run, apply, customers):
+    cents = np.random.default_rng(0).permutation(40) * 97
+    table = pd.DataFrame({"customer": customers, "cents": cents, "y": np.arange(40) > 25})
+    [warning] = run("impurity-tree", table, target="y", folds=2)["warnings"]
+    assert warning.endswith("--ignore customer")
+    assert apply("customer,cents\n007,5\n008,5\n").iloc[:, :-3].to_dict("list") == {"customer": ["007", "008"]}
 
 
 def test_a_folder_without_a_model_says_why(apply, out):

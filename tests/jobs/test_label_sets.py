@@ -79,7 +79,8 @@ def test_rare_labels_and_ids_are_no_features(read):
     )
     found = read(table, ["a,b,c,d"], max_labels=2)
     assert (found.names, list(found.features)) == (["a", "b"], ["size", "paid"])
-    assert len(read.warnings) == 4
+    assert len(read.warnings) == 5
+    assert read.warnings[-1].endswith("--ignore paid")
     assert list(read(table, features=["row"]).features) == ["row"]
 
 

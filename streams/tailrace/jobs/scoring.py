@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tailrace.jobs.data import Data
 from tailrace.jobs.errors import JobError
+from tailrace.jobs.label_sets import listed
 from tailrace.jobs.output import to_json
 from tailrace.jobs.tabular import ID_NAME
 from tailrace.offline.saved import Encoding, Feature, Sample, SavedModel
@@ -26,10 +27,10 @@ _TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "1"], "true") | dict.fromkeys(
 
 
 def score_rows(data: Data, model: SavedModel, ids: Sequence[str]) -> pd.DataFrame:
-    """Keep the columns `ids`, or else those that are no features or are named like an id."""
+    """Keep the columns `ids`, or else those that are no features or may be an id."""
     require_features(data, model.encoding)
-    features = {data.resolve(feature.name) for feature in model.encoding.features}
-    names = data.select(ids) or [name for name in data.columns if name not in features or ID_NAME.search(name)]
+    features = {data.resolve(feature.name) for feature in model.encoding.features if not _may_be_id(data, feature)}
+    names = data.select(ids) or [name for name in data.columns if name not in features]
     found = prediction_table(model, in_batches(model.function, encode(data, model.encoding)))
     kept: dict[str, list[str | None]] = {}
     for name in names:
@@ -38,6 +39,16 @@ def score_rows(data: Data, model: SavedModel, ids: Sequence[str]) -> pd.DataFram
             name = f"input_{name}"
         kept[name] = [cell if cell is None or isinstance(cell, str) else to_json(cell).decode() for cell in cells]
     return pd.DataFrame(kept, index=found.index, dtype=object).join(found)
+
+
+def _may_be_id(data: Data, feature: Feature) -> bool:
+    if ID_NAME.search(data.resolve(feature.name)):
+        return True
+    if feature.levels is not None:
+        return False
+    numbers = data.numbers(feature.name, missing=True)
+    numbers = numbers[~np.isnan(numbers)]
+    return 1 < len(numbers) == len(np.unique(numbers)) and not (numbers % 1).any()
 
 
 def score_samples(model: SavedModel, samples: Sequence[Floats]) -> pd.DataFrame:
@@ -70,22 +81,34 @@ def prediction_table(model: SavedModel, outputs: Floats) -> pd.DataFrame:
 
 def require_features(data: Data, encoding: Encoding) -> None:
     if missing := [feature.name for feature in encoding.features if not data.has(feature.name)]:
-        more = f" and {len(missing) - _MISSING_SHOWN:,} more" * (len(missing) > _MISSING_SHOWN)
         raise JobError(
             f"{data.name} lacks {len(missing):,} of the model's {len(encoding.features):,} feature columns:"
-            f" {', '.join(map(repr, missing[:_MISSING_SHOWN]))}{more}. Rename or add them; a column may be empty"
+            f" {listed(list(map(repr, missing)), _MISSING_SHOWN)}. Rename or add them; a column may be empty"
         )
 
 
 def encode(data: Data, encoding: Encoding) -> Floats:
     """The model says which columns are numbers, since a few new rows may look unlike the training rows."""
     require_features(data, encoding)
-    return np.hstack([feature.encode(_values(data, feature)) for feature in encoding.features])
+    columns, empty = [], []
+    for feature in encoding.features:
+        values, gaps = _values(data, feature)
+        columns.append(feature.encode(values))
+        if 2 * gaps > len(data):
+            empty.append(f"{feature.name!r} ({gaps:,} of {len(data):,} rows)")
+    if empty:
+        data.warn(
+            f"the model uses columns that are wholly or mostly empty in {data.name}: {listed(empty, _MISSING_SHOWN)}."
+            " Unless they were as empty in training, the predictions may be far off"
+        )
+    return np.hstack(columns)
 
 
-def _values(data: Data, feature: Feature) -> NDArray[np.float64] | list[str | None]:
+def _values(data: Data, feature: Feature) -> tuple[NDArray[np.float64] | list[str | None], int]:
+    """Also count the empty cells."""
     if feature.levels is None:
-        return data.numbers(feature.name, missing=True)
+        numbers = data.numbers(feature.name, missing=True)
+        return numbers, int(np.isnan(numbers).sum())
     known = set(map(level, feature.levels))
     cells = list(map(level, data.column(feature.name, "text" if data.values.typed_here else "auto", missing=True)))
     spelled = {cell: _known_spelling(cell, known) for cell in set(cells) if cell}
@@ -94,7 +117,7 @@ def _values(data: Data, feature: Feature) -> NDArray[np.float64] | list[str | No
             f"{unseen.total():,} of {len(cells):,} rows have a {feature.name!r} that the model does not know, such as"
             f" {unseen.most_common(1)[0][0][:40]!r}; they are scored as if they had none"
         )
-    return [spelled[cell] if cell else None for cell in cells]
+    return [spelled[cell] if cell else None for cell in cells], sum(not cell for cell in cells)
 
 
 def _known_spelling(cell: str, known: set[str | None]) -> str | None:

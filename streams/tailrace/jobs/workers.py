@@ -12,6 +12,8 @@ from tailrace.jobs.errors import JobError
 from tailrace.jobs.options import WorkerOptions
 
 _CONNECT_SECONDS = 3
+# This is also what ends the workers of a job that was killed.
+_IDLE_SECONDS = 15
 
 
 @contextmanager
@@ -23,7 +25,7 @@ def using_workers(options: WorkerOptions) -> Iterator[None]:
 def _on_this_machine(jobs: int) -> Any:
     # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
     quiet = {"backend": "loky", "initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    return parallel_config(n_jobs=jobs, **(quiet if jobs > 1 else {}))
+    return parallel_config(n_jobs=jobs, **(quiet | {"idle_worker_timeout": _IDLE_SECONDS} if jobs > 1 else {}))
 
 
 @contextmanager
