@@ -65,7 +65,25 @@ def test_two_conditions_that_only_matter_together_are_found():
     X = np.random.default_rng(0).integers(0, 2, (200, 2))
     ranks = np.where(X[:, :1] == X[:, 1:], [1, 2], [2, 1])
     found = ExceptionalPreferences(shuffles=3, random_state=0).fit(X, ranks).subgroups_
-    assert [len(each.conditions) for each in found] == [2] * 4
+    assert [len(each.conditions) for each in found] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "planted", [{(2,): 3}, {(2,): 3, (3,): 3}, {(2,): 3, (3,): 2}, {(2,): 3, (5,): 2}, {(2, 5): 3, (0, 6): 2}], ids=str
+)
+def test_each_planted_segment_is_listed_once_with_no_echo(planted):
+    """`planted` gives the label that the rows with some columns set like more. Columns 0 to 4 are towns."""
+    exact = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        X = np.column_stack([np.eye(5)[random.choice(5, 800)], random.random((800, 2)) < 0.4, random.normal(size=800)])
+        ranks = random.normal([0, 0.5, 1, 1.5], 1, (800, 4))
+        for columns, label in planted.items():
+            ranks[X[:, columns].all(axis=1), label] -= 2.5
+        found = ExceptionalPreferences(width=20, shuffles=1, random_state=0).fit(X, ranks).subgroups_
+        wanted = [tuple((column, ">=", 1) for column in columns) for columns in planted]
+        exact += sorted(each.conditions for each in found) == sorted(wanted)
+    assert exact >= 9
 
 
 def test_a_search_too_large_is_refused():

@@ -1,4 +1,4 @@
-"""Tests that each condition of a subgroup adds something to the others."""
+"""Tests that each condition of a subgroup adds something to the others, and each subgroup to those before it."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,29 @@ class Evidence:
         sides, shares = np.array([part, whole - part]), whole[:-1] / whole[-1]
         ahead, rows = sides[:, :-1], sides[:, -1:]
         statistics = 2 * (rel_entr(ahead, rows * shares) + rel_entr(rows - ahead, rows * (1 - shares))).sum(axis=0)
-        return bool(statistics.max() > self._limits[depth - 1])
+        return self.suffices(statistics.max(), depth)
+
+    def suffices(self, statistic: float, depth: int) -> bool:
+        return bool(statistic > self._limits[depth - 1])
+
+
+class Strata:
+    """Groups the rows by which of some subgroups they are in, so that those explain no difference within a group."""
+
+    def __init__(self, signs: NDArray[np.float32], covers: Sequence[NDArray[np.bool_]]) -> None:
+        self._of_row = np.unique(np.packbits(covers, axis=0), axis=1, return_inverse=True)[1].ravel()
+        self._sizes = np.bincount(self._of_row)
+        groups = [signs[self._of_row == each] for each in range(len(self._sizes))]
+        self._means = np.array([each.mean(axis=0, dtype=float) for each in groups])
+        self._variances = np.array([each.var(axis=0, dtype=float) for each in groups])
+        self._signs = signs
+
+    def statistic(self, cover: NDArray[np.bool_]) -> float:
+        """Give the Cochran-Mantel-Haenszel statistic of the pair of labels in which `cover` differs most."""
+        inside = np.bincount(self._of_row[cover], minlength=len(self._sizes))
+        excess = self._signs[cover].sum(axis=0, dtype=float) - inside @ self._means
+        variance = (inside * (self._sizes - inside) / np.maximum(1, self._sizes - 1)) @ self._variances
+        return float((excess**2 / np.where(variance > 0, variance, np.inf)).max())
 
 
 def mean_signs(counts: Floats) -> Floats:

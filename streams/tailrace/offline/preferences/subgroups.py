@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 from tailrace.offline.choices import Measure
 from tailrace.offline.errors import Unsuitable
 from tailrace.offline.parallel import in_parallel
-from tailrace.offline.preferences.evidence import LEVEL, Evidence, mean_signs
+from tailrace.offline.preferences.evidence import LEVEL, Evidence, Strata, mean_signs
 from tailrace.offline.preferences.ranks import (
     Floats,
     Progress,
@@ -67,7 +67,8 @@ class ExceptionalPreferences(RankingEstimator):
 
     `norm` looks at the whole matrix, `labelwise` at its most changed row, and `pairwise` at its most changed cell.
     `subgroups_` holds the `top` best, without any whose Jaccard overlap with a better one is above `max_overlap`.
-    Unless `paper` is set, each of a subgroup's conditions must add more than chance would, so there may be none.
+    Unless `paper` is set, each of a subgroup's conditions must add more than chance would, so there may be none,
+    and a subgroup that differs only by holding or leaving out the others is not listed.
     `matrix_` is that of all rows, `best_quality_` the highest that the search met, and `null_` the highest after each
     of the `shuffles`.
 
@@ -161,9 +162,13 @@ def _conditions(X: Floats, column: int, bins: int) -> list[Condition]:
 def _diverse(ranked: list[_Found], max_overlap: float) -> Iterator[_Found]:
     covers: list[Mask] = []
     for found in ranked:
-        if all(np.sum(found.cover & cover) <= max_overlap * np.sum(found.cover | cover) for cover in covers):
+        if all(_apart(found.cover, cover, max_overlap) for cover in covers):
             covers.append(found.cover)
             yield found
+
+
+def _apart(one: Mask, other: Mask, max_overlap: float) -> bool:
+    return bool(np.sum(one & other) <= max_overlap * np.sum(one | other))
 
 
 class _Search:
@@ -187,7 +192,7 @@ class _Search:
         return found[0].quality if found else 0.0
 
     def supported(self, signs: NDArray[np.float32], null: Floats) -> list[_Found]:
-        """Return the best of each depth whose every condition adds something, and that beat most shuffles."""
+        """Return the subgroups whose every condition adds something, that beat most shuffles and are no echoes."""
         levels = list(self._levels(signs))
         floor, seen = np.median(null) if len(null) else 0, set[bytes]()
         tried = [max(len(self._holds), int(np.count_nonzero(qualities > floor))) for _, qualities, _ in levels]
@@ -211,7 +216,29 @@ class _Search:
         for parents, qualities, _ in levels:
             passing = self._best_unseen(parents, np.where(qualities > floor, qualities, 0), seen, all_add)
             found += islice(passing, self._settings.width)
-        return _best_first(found)
+        return _best_first(self._without_echoes(_best_first(found), signs, evidence))
+
+    def _without_echoes(self, left: list[_Found], signs: NDArray[np.float32], evidence: Evidence) -> list[_Found]:
+        """Take the best, and then each time the one that differs most in a way that those taken do not explain."""
+        taken: list[_Found] = []
+        while len(taken) < self._settings.top:
+            scored = [(each.quality, each) for each in left]
+            if taken:
+                strata = Strata(signs, [each.cover for each in taken])
+                scored = [(strata.statistic(each.cover), each) for each in left]
+                scored = [(score, each) for score, each in scored if evidence.suffices(score, len(each.conditions))]
+            if not scored:
+                break
+            # Minorities go first, or "neither of two towns" would stand for both towns.
+            _, best = max(scored, key=lambda pair: (2 * pair[1].cover.sum() <= self._rows, round(pair[0], 9)))
+            taken.append(best)
+            left = [each for each in left if _apart(each.cover, best.cover, self._settings.max_overlap)]
+        # One that was taken early may prove to be a mere combination of later ones.
+        for each in sorted(taken, key=lambda each: -len(each.conditions)):
+            others = [other for other in taken if other is not each]
+            if others and not Strata(signs, [other.cover for other in others]).statistic(each.cover):
+                taken = others
+        return taken
 
     def _levels(self, signs: NDArray[np.float32]) -> Iterator[tuple[list[_Found], Floats, list[_Found]]]:
         """For each depth, yield the parents, the quality of each of their refinements, and the best of those."""

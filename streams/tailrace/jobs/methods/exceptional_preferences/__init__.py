@@ -31,7 +31,7 @@ class Options(RankingOptions):
     shuffles: int = Field(99, ge=19, le=10_000)
     """How often to search shuffled rankings, to learn what chance gives."""
     paper: bool = False
-    """Rank segments by quality alone, as the paper does, even if one of their conditions adds nothing."""
+    """Rank segments by quality alone, as the paper does, even if a condition adds nothing or one echoes another."""
 
 
 JOB = Job(
