@@ -127,6 +127,15 @@ def test_keep_best_saves_the_forest_where_noise_blinds_random_trees(run, out):
     assert [label for label in chances if chances[label] >= model.cut] == ["is_old", "is_either"]
 
 
+def test_the_advised_fixed_order_is_named_and_is_the_one_that_is_saved(run, out, monkeypatch):
+    monkeypatch.setattr("tailrace.jobs.result.Headline.ranked", lambda _: ["best fixed order", "dynamic chain"])
+    result = run("label-chain", customers(), **QUICK | {"fixed_orders": 2}, cut=0.5, keep="best")
+    model = SavedModel.load(out)
+    order = [model.classes[label] for label in model.function.order]
+    assert result["details"]["fixed_order"] == order
+    assert f"in the order {', '.join(order)}. --keep best saves it" in result["summary"]
+
+
 def test_apply_decides_by_the_cut_of_the_model(run, out, write):
     run("label-chain", customers(), **QUICK | {"fixed_orders": 0}, cut=0.05)
     new = customers().drop(columns=["is_old", "is_local", "is_either"])

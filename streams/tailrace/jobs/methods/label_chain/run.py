@@ -27,6 +27,7 @@ MOST_VALUES = 3_000_000
 MOST_COUNTS = 100_000_000
 CHAIN, FIXED = "dynamic chain", "best fixed order"
 _PLOTTED = 30
+_MOST_IN_ORDER = 12
 
 Model = DynamicChain | LabelForest
 
@@ -55,15 +56,27 @@ def run(context: Context, options: Options) -> Result:
         model = _saved(models[CHAIN], table)
 
     labels = _label_table(table.names, every, orders)
+    best_order = [table.names[label] for label in models[fixed[0]].get_params()["order"]] if fixed else None
+    advice = headline.advice()
+    if best_order and FIXED in advice:
+        advice += (
+            f"\nThe {FIXED} is the best of {len(fixed)} drawn at random. It decides the labels of every row in the"
+            f" order {listed(best_order, _MOST_IN_ORDER)}. --keep best saves it if it scores highest."
+        )
     return Result(
-        summary=f"{_summary(table, every, labels)}\n{headline.advice()}",
+        summary=f"{_summary(table, every, labels)}\n{advice}",
         headline=headline,
         figures=[
             plots.bars(f"{metric.name} of each method", scores),
             plots.bars("F1 of the chain for the commonest labels", _commonest(labels)),
         ],
         tables={"methods": every.table(*METRICS.values()), "labels": labels},
-        details={"labels": table.names, "cut": model.cut, "labels_per_row": y.sum(axis=1).mean()},
+        details={
+            "labels": table.names,
+            "cut": model.cut,
+            "labels_per_row": y.sum(axis=1).mean(),
+            "fixed_order": best_order,
+        },
         files={"held_out.csv": _row_table(table, every, orders)},
         notes=[
             "The chain's probability for a label rests on its earlier decisions, so it is no calibrated chance.",
