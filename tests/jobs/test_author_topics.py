@@ -84,6 +84,18 @@ def test_the_job_says_who_writes_about_what(run, out):
     assert pd.read_csv(out / "texts.csv").shape == (60, 3)
 
 
+def test_the_usual_share_is_the_one_in_the_table_of_topics_and_no_contraction_is_a_word(run):
+    extra = " That's it's can't let's we\u2019re I'd RT @fan " + "coach's " * 30
+    rows = [each | {"text": each["text"] + extra * (each["authors"] == ["Ann"])} for each in posts()]
+    tables = run("author-topics", rows + rows[1:20:2], **QUICK)["tables"]
+    shares = [each["share"] for each in tables["topics"]]
+    assert shares == sorted(shares, reverse=True)
+    for each in tables["sections"] + tables["authors"]:
+        assert each["share"] / each["times_usual"] == pytest.approx(shares[int(each["topic"].split(":")[0]) - 1])
+    found = {word for each in tables["topics"] for word in each["words"].split()}
+    assert found - {*WORDS["sport"], *WORDS["food"]} == {"coach's"}
+
+
 def test_a_tree_beats_flat_topics_on_short_texts(run):
     short = plant(1, documents=800, topics=6, length=10, vocabulary=150)
     rows = [{"text": text, "section": path, "authors": by} for text, path, by in zip(*short[:3], strict=True)]

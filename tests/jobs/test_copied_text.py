@@ -111,6 +111,16 @@ def test_the_job_reports_a_copy_once_with_its_offset(run, out):
     assert result["headline"]["scores"]["peak of the match counts"] >= 0.8
 
 
+def test_a_hyphenated_word_is_one_word_in_each_texts_place_and_length(run, out):
+    hyphens = ["-", "\u2010", "\u2011", "\u00ad", "-\n", "", " "]
+    rows = [{"id": f"d{n}", "text": f"a{n}-b c {RUN.replace('-', each)} z{n}"} for n, each in enumerate(hyphens)]
+    run("copied-text", rows)
+    copies = pd.read_csv(out / "all_copies.csv")
+    assert (len(copies), {*copies["query_word"], *copies["source_word"]}) == (21, {1})
+    assert copies["words"].tolist() == [21 if name == "d6" else 14 for name in copies["query"]]
+    assert set(copies["source_words"]) == {14}
+
+
 def test_labelled_pairs_teach_the_decision_for_the_others(run, write, out):
     source = prose(60, 99)
     rows = [{"id": row, "text": " ".join(prose(30, row) + source[: 30 * (row % 2)])} for row in range(12)]

@@ -60,6 +60,27 @@ def test_the_default_finds_a_term_inside_longer_phrases_beside_the_top_bigram(ru
     assert next(iter(run("keyphrases", rows, alpha=0.3)["headline"]["scores"])) == "reranked by tf-idf"
 
 
+def test_the_flags_that_the_summary_advises_give_the_best_score(run):
+    dishes = ["crisp thin roast duck pancake", "hot sour green papaya salad", "warm dark rich chocolate cake"]
+    rows = [{"text": f"{'The waiter! ' * 9}We had a {dish}.", "right": [dish]} for dish in dishes]
+    assert "fitted on scientific abstracts" in run("keyphrases", rows)["summary"]
+    result = run("keyphrases", rows, gold="right")
+    assert result["summary"].endswith("To get it, run with --extractor textrank --own-order.")
+    advised = run("keyphrases", rows, gold="right", extractor=["textrank"], own_order=True)
+    assert {each["phrase"] for each in advised["tables"]["phrases"] if each["first_in"]} == set(dishes)
+    assert "To get it" not in advised["summary"]
+
+
+@pytest.mark.parametrize("extractor", ["salience", "rake"])
+def test_links_user_names_and_marks_of_reposts_are_no_phrases(run, extractor):
+    posts = [
+        "RT @dr_who: Q7: flu &amp; fever pic.example.org/q7Zx",
+        "Flu! MT @nurse:@ward www.example.org a@example.org",
+    ]
+    result = run("keyphrases", [{"text": text} for text in posts], extractor=[extractor])
+    assert {each["phrase"] for each in result["tables"]["phrases"]} == {"flu", "fever"}
+
+
 def test_bigrams_are_weighed_by_their_rarity_and_span_no_stop_word_or_mark():
     found = KeyphraseExtractor(["bigram"]).fit_transform(["Red wine, white rice and beans", "Red wine"])[0]
     assert found == [("white rice", pytest.approx(1.405, abs=1e-3)), ("red wine", 1)]
@@ -113,6 +134,7 @@ def test_the_job_runs_on_a_time_range_of_a_words_pipeline(run, out, tmp_path):
         (TEXTS[:1], {}, "too few rows"),
         (["", ""], {}, "has no text"),
         (["of the", "in a"], {}, "No phrase was found"),
+        (TEXTS, {"extractor": ["rake", "tfidf"], "own_order": True}, "only one extractor"),
         (TEXTS, {"text": ["txet"]}, "no column 'txet'"),
         (TEXTS, {"stop_words": "absent.txt"}, "Cannot read absent.txt"),
     ],

@@ -10,12 +10,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tailrace.offline.text.words import words
+from tailrace.offline.text.words import BREAK_IN_WORD, words
 
 # Accents, and whatever is no letter, digit or vowel sign. Some apostrophes, and the Arabic tatweel, count as letters.
 _IGNORED = regex.compile(r"[^\p{L}\p{N}\p{M}]|[\u02b9-\u02bf\u0300-\u036f\u0640\p{Default_Ignorable_Code_Point}]")
 _SPELLED_OUT = str.maketrans({"æ": "ae", "œ": "oe", "\u0131": "i"})
-_BROKEN_WORD = regex.compile(r"[-\u2010\u00ad][ \t]*\r?\n\s*|\u00ad")
 _TRIES_PER_SEED = 10
 
 
@@ -39,7 +38,7 @@ def unhyphenated(text: str) -> list[str]:
     >>> unhyphenated("well-known exam-\nples")
     ['well', 'known', 'examples']
     """
-    return plain_words(_BROKEN_WORD.sub("", text).replace("-", " "))
+    return plain_words(regex.sub(r"[-\u2010\u2011]", " ", BREAK_IN_WORD.sub("", text)))
 
 
 class Letters:
@@ -74,6 +73,12 @@ def follow(first: Letters, second: Letters, start: int, other_start: int, patien
     back = list(_walk(first, second, start, other_start, -1, patience))
     steps = back[::-1] + list(_walk(first, second, start, other_start, 1, patience))
     return steps[slice(*best_stretch(np.array([step.same for step in steps])))]
+
+
+def facing_length(first: Letters, second: Letters, start: int, other_start: int, length: int) -> int:
+    """Count the words of the second text that face a run of `length` words in the first."""
+    steps = _walk(first, second, start, other_start, 1, length)
+    return next((step.other_end for step in steps if step.end >= start + length), len(second.edges) - 1) - other_start
 
 
 def best_stretch(same: NDArray[np.bool_]) -> tuple[int, int]:

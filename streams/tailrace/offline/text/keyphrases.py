@@ -31,7 +31,8 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
 
     `extractors` propose the phrases, and their lists are pooled: "textrank" and "tfidf" take runs of English nouns and
     adjectives, and "rake" takes the runs between `stop_words` (English by default), in any language. "salience"
-    takes short English noun phrases, and "bigram" pairs of words. Either of these two, alone, keeps its own scores.
+    takes short English noun phrases, and "bigram" pairs of words. Either of these two, alone, keeps its own scores,
+    as does any lone extractor with `own_order`.
 
     >>> texts = ["The Kalman filter is a recursive estimator. We tune the Kalman filter.", "We sell a water filter."]
     >>> [found[0].phrase for found in KeyphraseExtractor().fit_transform(texts)]
@@ -45,17 +46,21 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
         alpha: float = 0.1,
         window: int = 2,
         stop_words: Collection[str] | None = None,
+        own_order: bool = False,
     ) -> None:
         self.extractors = extractors
         self.top = top
         self.alpha = alpha
         self.window = window
         self.stop_words = stop_words
+        self.own_order = own_order
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Count the documents that each word and phrase is in."""
         if unknown := set(self.extractors) - set(EXTRACTORS):
             raise Unsuitable(f"there is no extractor {min(unknown)!r}; choose among {', '.join(EXTRACTORS)}")
+        if self.own_order and len(set(self.extractors)) != 1:
+            raise Unsuitable("only one extractor can keep its own order")
         texts = check_texts(X)
         self.n_documents_ = len(texts)
         self.document_counts_ = Counter(word for text in texts for word in set(words(text)))
@@ -71,7 +76,7 @@ class KeyphraseExtractor(TransformerMixin, BaseEstimator):
 
     @property
     def reranks(self) -> bool:
-        return set(self.extractors) not in ({"salience"}, {"bigram"})
+        return not self.own_order and set(self.extractors) not in ({"salience"}, {"bigram"})
 
     def transform(self, X: Iterable[str]) -> list[list[Keyphrase]]:
         if self.reranks:

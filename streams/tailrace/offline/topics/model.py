@@ -1,7 +1,5 @@
 """A topic model in which a document draws its topics from its section and its authors."""
 
-import html
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
@@ -12,12 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from tailrace.offline.errors import Unsuitable
-from tailrace.offline.text.words import check_texts, stop_list, words
+from tailrace.offline.text.words import check_texts, is_content, stop_list, without_markup, words
 from tailrace.offline.topics.kernels import Corpus, Floats, Ints, fold_in
 from tailrace.offline.topics.sampler import Sampler
 
 Names = Sequence[Sequence[str]] | None
-_MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,300}>|https?://\S+")
 _FEWEST_WORDS, _MOST_WORDS = 10, 20_000
 
 
@@ -100,7 +97,7 @@ class AuthorTopics(BaseEstimator):
         usable = [
             word
             for word, count in counts.items()
-            if count >= self.min_documents and word not in stop and _is_content(word)
+            if count >= self.min_documents and is_content(word, stop) and _is_word(word)
         ]
         if len(usable) < _FEWEST_WORDS:
             raise Unsuitable(
@@ -137,10 +134,10 @@ class AuthorTopics(BaseEstimator):
 
 
 def _cut(texts: Iterable[str]) -> list[list[str]]:
-    return [words(_MARKUP.sub(" ", html.unescape(text))) for text in check_texts(texts)]
+    return [words(without_markup(text)) for text in check_texts(texts)]
 
 
-def _is_content(word: str) -> bool:
+def _is_word(word: str) -> bool:
     """A number is not, nor is a single Latin letter."""
     return any(map(str.isalpha, word)) and not (len(word) == 1 and word.isascii())
 

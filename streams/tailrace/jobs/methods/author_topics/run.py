@@ -46,26 +46,32 @@ def run(context: Context, options: Options) -> Result:
     if (count := len(model.shares_)) >= 0.9 * options.max_topics:
         context.warn(f"{count} of {options.max_topics} topics were kept, so a higher --max-topics may find more")
 
-    mixes, words = model.transform(texts["text"], **_places(texts)), model.top_words()
+    mixes = model.transform(texts["text"], **_places(texts))
+    # Every share that is reported is a mean over texts, so the topics are numbered by that too.
+    by_size = np.argsort(-mixes.mean(axis=0), kind="stable")
+    mixes, top_words = mixes[:, by_size], model.top_words()
+    shares, words = mixes.mean(axis=0), [top_words[topic] for topic in by_size]
     labels = [f"{number}: {' '.join(each[:4])}" for number, each in enumerate(words, 1)]
     within = _members([" / ".join(path[: end + 1]) for end in range(len(path))] for path in texts["section"])
     written = _members(texts["authors"])
     sections, authors = _profiles("section", within, mixes, labels), _profiles("author", written, mixes, labels)
-    topics = pd.DataFrame({"topic": range(1, count + 1), "share": model.shares_, "words": map(" ".join, words)})
+    topics = pd.DataFrame({"topic": range(1, count + 1), "share": shares, "words": map(" ".join, words)})
     topics["typical_text"] = texts["id"].to_numpy()[mixes.argmax(axis=0)]
     tables = {"topics": topics, "sections": sections, "authors": authors[:600]}
-    figures = [plots.bars("The largest topics", dict(zip(labels[:20], model.shares_, strict=False)), "share of words")]
+    figures = [plots.bars("The largest topics", dict(zip(labels[:20], shares, strict=False)), "mean share of a text")]
     if within:
         figures.append(_plot_sections(within, mixes, labels))
-    own = {" / ".join(path): mix for path, mix in model.section_mixes_.items() if path}
+    own = {" / ".join(path): mix[by_size] for path, mix in model.section_mixes_.items() if path}
     files = {
         "texts.csv": _mix_table("id", texts["id"], mixes),
         "all_authors.csv": authors,
         "section_mixes.csv": _mix_table("section", own, list(own.values())),
-        "author_mixes.csv": _mix_table("author", model.author_mixes_, list(model.author_mixes_.values())),
+        "author_mixes.csv": _mix_table(
+            "author", model.author_mixes_, [mix[by_size] for mix in model.author_mixes_.values()]
+        ),
     }
     lines = [f"Found {count} topic{'s' * (count > 1)} in {len(texts):,} texts. The largest:"]
-    lines += [f"  {' '.join(each[:7])} ({share:.0%})" for each, share in zip(words[:5], model.shares_, strict=False)]
+    lines += [f"  {' '.join(each[:7])} ({share:.0%})" for each, share in zip(words[:5], shares, strict=False)]
     lines += _examples("sections", sections) + _examples("authors", authors)
     return Result(
         summary="\n".join([*lines, headline.advice()]),

@@ -14,12 +14,13 @@ from tailrace.jobs.documents import Documents, read_documents
 from tailrace.jobs.errors import JobError
 from tailrace.jobs.methods.copied_text import Options, trial
 from tailrace.jobs.result import Headline, Result
+from tailrace.offline.text.alignment import Letters, facing_length, plain_words
 from tailrace.offline.text.copies import Copy, CopyClassifier, CopyFinder, check_search_size
 from tailrace.offline.text.words import spans
 
 _EXCERPT = 120
 _COLUMNS = ["query", "source", "words", "matches", "offset", "query_word", "source_word"]
-_COLUMNS += ["query_character", "source_character", "text"]
+_COLUMNS += ["query_character", "source_character", "text", "source_words"]
 
 
 def run(context: Context, options: Options) -> Result:
@@ -88,7 +89,7 @@ def _decide(
 
 
 def _copy_table(copies: list[Copy], queries: Documents, sources: Documents) -> pd.DataFrame:
-    places = cache(spans)
+    places, letters = cache(spans), cache(lambda text: Letters(plain_words(text)))
     rows = []
     for query, source, query_start, source_start, length, matches in copies:
         text = queries.texts[query]
@@ -101,7 +102,8 @@ def _copy_table(copies: list[Copy], queries: Documents, sources: Documents) -> p
             start,
             places(sources.texts[source])[source_start][0],
         )
-        rows.append((queries.ids[query], sources.ids[source], length, matches, *where, excerpt))
+        facing = facing_length(letters(text), letters(sources.texts[source]), query_start, source_start, length)
+        rows.append((queries.ids[query], sources.ids[source], length, matches, *where, excerpt, facing))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -111,9 +113,9 @@ def _summary(runs: pd.DataFrame, options: Options, documents: int) -> str:
         return f"No shared run {what} was found for any of {documents:,} documents."
     best, pairs = runs.iloc[0], len(runs.drop_duplicates(["query", "source"]))
     return (
-        f"Pairs of documents that share a run {what}: {pairs:,}. Runs: {len(runs):,}. The longest has"
-        f" {best['words']:,} words, from word {best['query_word']:,} of {best['query']} and word"
-        f' {best["source_word"]:,} of {best["source"]}: "{" ".join(best["text"].split())}"'
+        f"Pairs of documents that share a run {what}: {pairs:,}. Runs: {len(runs):,}. The longest is"
+        f" {best['words']:,} words from word {best['query_word']:,} of {best['query']}, and {best['source_words']:,}"
+        f' from word {best["source_word"]:,} of {best["source"]}: "{" ".join(best["text"].split())}"'
     )
 
 

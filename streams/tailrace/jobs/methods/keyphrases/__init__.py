@@ -19,6 +19,8 @@ class Options(DocumentOptions):
     """What proposes phrases. Otherwise salience; or none with --candidates, and textrank with --alpha or --window.
     Salience or bigram alone keeps its own order. Any other choice is pooled and reranked by tf-idf, as in the paper.
     Only rake and bigram suit languages other than English."""
+    own_order: bool = False
+    """Keep the order of the one --extractor, and do not rerank its phrases."""
     candidates: list[str] = Field(default_factory=list)
     """Columns with lists of phrases from extractors of your own."""
     gold: str | None = None

@@ -15,7 +15,7 @@ from tailrace.jobs.errors import JobError
 from tailrace.jobs.methods.keyphrases import Options
 from tailrace.jobs.result import Headline, Result
 from tailrace.offline.text.keyphrases import Keyphrase, KeyphraseExtractor
-from tailrace.offline.text.words import spans, words
+from tailrace.offline.text.words import spans, without_markup, words
 
 _RERANKED = "reranked by tf-idf"
 _BIGRAM = "top tf-idf bigram"
@@ -27,13 +27,18 @@ def run(context: Context, options: Options) -> Result:
     data = context.data
     data.require_rows(2, "telling rare words from common ones")
     ids, texts = read_documents(data, options)
+    texts = list(map(without_markup, texts))
+    if options.own_order and options.candidates:
+        raise JobError("--own-order is for one --extractor, and cannot be used with --candidates")
     given = {name: [list(map(_normal, each)) for each in data.lists(name)] for name in data.select(options.candidates)}
     gold = [set(map(_normal, each)) - {""} for each in data.lists(options.gold)] if options.gold else None
     if gold is not None and not any(gold):
         raise JobError(f"{data.name} has no phrases in {options.gold!r}")
     stop_words = read_words(options.stop_words)
     with context.terminal.progress("Counting", None):
-        model = KeyphraseExtractor(_extractors(options), options.top, options.alpha, options.window, stop_words)
+        model = KeyphraseExtractor(
+            _extractors(options), options.top, options.alpha, options.window, stop_words, options.own_order
+        )
         # Salience is also set beside the paper's method.
         rivals = ["bigram", "textrank"] if set(model.extractors) == {"salience"} and not given else ["bigram"]
         baseline = KeyphraseExtractor(rivals, options.top, stop_words=stop_words)
@@ -59,12 +64,29 @@ def run(context: Context, options: Options) -> Result:
     return Result(
         summary=f"Key phrases of {' and '.join(data.select(options.text))}, for {sum(map(bool, found)):,} of"
         f" {len(texts):,} documents. The commonest, with their documents: {', '.join(commonest)}."
-        + (f"\nAgainst {options.gold}: {headline.advice()}" if gold else ""),
+        + _advice(headline, model, options),
         headline=headline,
         figures=figures,
         tables=tables,
         files={"keyphrases.csv": pd.DataFrame(rows, columns=["id", "rank", "phrase", "score"])},
         notes=[] if gold else ["With no --gold, the figure only says whether a phrase is on its document's subject."],
+    )
+
+
+def _advice(headline: Headline, model: KeyphraseExtractor, options: Options) -> str:
+    """Say which flags give the best order, if this run's is not that."""
+    flags = {f"{name}'s own order": f"--extractor {name} --own-order" for name in (*model.extractors, "textrank")}
+    flags |= {_RERANKED: "--extractor textrank", _BIGRAM: "--extractor bigram"}
+    own, leaders = next(iter(headline.scores)), headline.leaders()
+    other = flags.get(leaders[0]) if leaders[0] != own else None
+    if options.gold:
+        return f"\nAgainst {options.gold}: {headline.advice()}" + (f" To get it, run with {other}." if other else "")
+    if own != "salience":
+        return ""
+    ahead = f" A rough check on these texts favours {other}." if own not in leaders else ""
+    return (
+        f"\nThe extractor, salience, was fitted on scientific abstracts.{ahead}"
+        " To learn which to use, give the right phrases of some documents with --gold."
     )
 
 
@@ -89,7 +111,8 @@ def _extract(
         ranked = model.rank(text, proposals.values())
         orders = {_RERANKED: [each.phrase for each in ranked]} | proposals
     else:
-        [ranked], orders = model.transform([text]), {}
+        [ranked], name = model.transform([text]), model.extractors[0]
+        orders = {} if name in ("salience", "bigram") else _named({name: [each.phrase for each in ranked]})
         if others:
             reranked = baseline.rank(text, others.values())
             orders = {"salience": [each.phrase for each in ranked], _RERANKED: [each.phrase for each in reranked]}
