@@ -35,11 +35,11 @@ def without_markup(text: str) -> str:
     >>> without_markup("RT @who: Q7: <b>Flu</b> &amp; colds bit.ly/x1")
     '| |: | |Flu| & colds |'
     """
-    return _MARKUP.sub("|", html.unescape(text))
+    return str(_MARKUP.sub("|", html.unescape(text)))
 
 
 def _whole(word: str) -> str:
-    return word if word.isalnum() else BREAK_IN_WORD.sub("", word)
+    return word if word.isalnum() else str(BREAK_IN_WORD.sub("", word))
 
 
 def words(text: str) -> list[str]:
