@@ -23,7 +23,7 @@ from tailrace.runtime.topics import HISTORY
 from tailrace_services.feeds.history import Sample
 
 LETTERS, ALERTS, RUNS = 100_000, 20_000, 5
-CHARTS = "document.querySelectorAll('.scatterlayer .trace').length >= 4"
+CHARTS = "document.querySelectorAll('.timeline').length == 3"
 PAGES = {
     "": "document.querySelector('.spark .line')",
     "pipelines/shop": CHARTS,

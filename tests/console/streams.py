@@ -39,3 +39,10 @@ def drawn(chart):
     expect(chart.locator(".scatterlayer .trace").first).to_be_attached()
     traces = chart.locator(".js-plotly-plot").first.evaluate("plot => plot.data")
     return {trace["name"]: trace for trace in traces}
+
+
+def readings(chart):
+    """Wait for the timeline inside this element, and return what it shows under the pointer, from left to right."""
+    expect(chart.locator(".reading").first).to_be_attached()
+    texts = [each.splitlines() for each in chart.locator(".reading title").all_text_contents()]
+    return [{"time": time, **dict(line.rsplit(": ", 1) for line in lines)} for time, *lines in texts]

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.streams import MARKUP, card, drawn
+from tests.console.streams import MARKUP, card, drawn, readings
 from tests.predict.harness import rare
 from tests.support import Project
 
@@ -49,7 +49,7 @@ def test_recall_leads_where_the_positive_class_is_rare(page, node):
 )
 def test_a_metric_is_drawn_beside_its_own_baselines(page, node, metric, lines):
     page.goto(f"{node.url}/#/pipelines/fraud?metric={metric}")
-    assert list(drawn(card(page, "Quality"))) == [*lines, "Alert"]
+    assert list(readings(card(page, "Quality"))[-1]) == ["time", *lines]
 
 
 @pytest.mark.parametrize(("title", "metric", "best"), [("Log loss", "log_loss", min), ("AUC", "auc", max)])

@@ -14,7 +14,7 @@ from benchmarks.harness import TAILRACE
 from deploy.kafka.broker import free_port
 from tailrace.runtime.engine.report import values
 from tailrace.sdk.testing.feed import WRITTEN, Feed
-from tests.console.streams import SCENES, card, drawn
+from tests.console.streams import SCENES, card, readings
 from tests.support import wait_for
 
 
@@ -56,7 +56,7 @@ def test_all_four_kinds_are_live_and_drift_comes_in_the_first_minute_of_events(d
     for kind in ("recommend", "predict"):
         page.goto(f"{demo.base_url}/#/pipelines/{SCENES[kind].pipeline}")
         expect(page.get_by_role("heading", name=SCENES[kind].pipeline)).to_be_visible()
-        assert any(drawn(card(page, "Quality"))["Frozen (baseline)"]["y"])
+        assert readings(card(page, "Quality"))[-1]["Frozen (baseline)"].endswith("%")
 
 
 def play(scene, metric, seconds):

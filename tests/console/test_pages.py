@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from tailrace.jobs.announcements import Announcer
 from tailrace.jobs.runner import run_job
 from tailrace.runtime.config.settings_file import read_settings
-from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of
-from tests.support import Project, wait_for
+from tests.console.streams import MARKUP, PIPELINES, card, drawn, events_of, readings
+from tests.support import Project
 
 READ, WRITE = "a-key-that-only-reads", "a-key-that-also-writes"
 
@@ -79,23 +79,16 @@ def test_quality_is_drawn_beside_its_baseline_from_before_the_page_opened(page, 
     def rates():
         return node.http.get("/v1/pipelines/recommend/history").json()["metrics"].get("hit_rate@10", [])
 
-    before = node.wait(lambda: any(found := rates()) and found)
+    before = node.wait(lambda: any(found := rates()[-3:]) and len(set(found)) == 1 and found)
     visit("pipelines/recommend?metric=hit_rate@10")
-    traces = drawn(card(page, "Quality"))
-    assert traces["Hit rate at 10"]["y"][: len(before)] == before
-    assert any(traces["Popular (baseline)"]["y"])
+    shown = readings(card(page, "Quality"))
+    assert f"{100 * before[-1]:.1f}%" in [each["Hit rate at 10"] for each in shown]
+    assert float(shown[-1]["Popular (baseline)"].rstrip("%")) > 0
 
 
 def test_drift_is_marked_on_the_chart_and_its_subject_stays_text(page, visit):
     visit("pipelines/experts")
-    quality = card(page, "Quality")
-
-    def label():
-        # The chart moves on while the pointer travels.
-        quality.locator(".xy2 .point").first.hover(force=True)
-        return quality.locator(".hoverlayer").text_content()
-
-    wait_for(lambda: f"Expertise shift: {MARKUP}" in label(), 60, "the alert's label")
+    expect(card(page, "Quality").locator(".mark title").first).to_have_text(f"Expertise shift: {MARKUP}")
 
 
 def test_alerts_are_filtered_by_type_and_lead_to_their_subject(page, visit):

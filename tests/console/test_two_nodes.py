@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from benchmarks.local_kafka import unique
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker
-from tests.console.streams import card, drawn
+from tests.console.streams import card, readings
 from tests.feeds.support import Receiver, alert, write
 from tests.support import Project, wait_for
 
@@ -95,10 +95,10 @@ def test_a_fall_is_seen_from_the_other_node_and_after_kill_9_and_a_bad_receiver_
 
     def assert_the_fall_is_shown(node):
         page.goto(f"{node.url}/#/pipelines/shop?metric=hit_rate@20&axis=event_time&span=90d")
-        traces = drawn(card(page, "Quality"))
-        rates, years = traces["Hit rate at 20"]["y"], [time.year for time in traces["Hit rate at 20"]["x"]]
-        assert (max(filter(None, rates)) > 0.9, rates[-1] < 0.01, set(years)) == (True, True, {2020, 2021})
-        assert traces["Alert"]["x"]
+        shown = readings(card(page, "Quality"))
+        assert "100.0%" in [each["Hit rate at 20"] for each in shown if "2020" in each["time"]]
+        assert (shown[-1]["Hit rate at 20"], "2021" in shown[-1]["time"]) == ("0.0%", True)
+        expect(card(page, "Quality").locator("g.mark").first).to_be_attached()
         expect(page.locator(".verdict")).to_contain_text("No better than its baseline")
         expect(page.locator(".health")).to_have_text("Running")
         assert set(history(node)["times"]) >= set(before["times"])

@@ -81,3 +81,9 @@ export const measuresOf = ({ metrics, window_metrics }) => measures({ ...metrics
 
 /** A window in which nothing could be measured stays empty, rather than showing the whole stream's figure. */
 export const lately = (status, name) => ({ ...status.metrics, ...status.window_metrics })[name];
+
+/** A measure's line, and then its baselines'. */
+export const qualityLines = ({ name, baselines }, metrics) => [
+  { label: metricLabel(name), y: metrics[name] },
+  ...baselines.map(({ key, label }) => ({ label: `${label} (baseline)`, y: metrics[key] ?? [] })),
+];

@@ -4,10 +4,10 @@ import { pipelineLink, withParams } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, figure, NOTHING, sentence } from "../format.js";
-import { lately, measures, measuresOf, metricLabel, metricMeaning, metricValue } from "../metrics.js";
+import { lately, measures, measuresOf, metricLabel, metricMeaning, metricValue, qualityLines } from "../metrics.js";
 import { isKnown, rates } from "../views/health.js";
 import { card, choices, countsCard, empty, table, tile, tiles } from "../views/parts.js";
-import { qualityChart, trendChart } from "../views/trends.js";
+import { timeline } from "../views/timeline.js";
 import { liveAlertList } from "./alerts.js";
 
 const SPANS = new Map([
@@ -74,8 +74,7 @@ const latest = ({ metrics }) => Object.fromEntries(Object.entries(metrics).map((
 function seriesOf(times, { metrics, events }, alerts, when) {
   const x = times.map((time) => new Date(time));
   const marks = alerts.map((alert) => ({ ...alert, x: new Date(alert[when]) }));
-  const scale = { type: "date", hoverformat: "%e %b %Y, %H:%M:%S" };
-  return { x, metrics, events, scale, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
+  return { x, metrics, events, marks: marks.filter((mark) => mark.x >= x[0] && mark.x <= x.at(-1)) };
 }
 
 function summary(status, shown, pace) {
@@ -98,21 +97,19 @@ const collecting = () => empty("Nothing to draw yet", "A sample is taken every t
 
 function qualityCard(measure, all, series, controls) {
   const options = all.map(({ name }) => [metricLabel(name), withParams({ metric: name }), name === measure.name]);
+  const show = (value) => metricValue(measure.name, value);
+  const lines = qualityLines(measure, series.metrics);
   const measured = series.metrics[measure.name]?.some((value) => value != null);
   return card(
     { title: "Quality", note: metricMeaning(measure.name), aside: controls },
     all.length > 1 && h(".row", choices("Metric", options)),
-    measured ? qualityChart(measure, series, "large") : empty("Nothing has been scored yet"),
+    measured ? timeline(lines[0].label, lines, { ...series, show }, "large") : empty("Nothing has been scored yet"),
   );
 }
 
 function trendCard(head, y, series, size) {
   const drawable = y.some((value) => value != null);
-  const format = y.some((value) => value > 4) ? {} : { range: [0, 4], dtick: 1 };
-  return card(
-    head,
-    drawable ? trendChart(head.title, [{ label: head.title, y }], { ...series, format }, size) : collecting(),
-  );
+  return card(head, drawable ? timeline(head.title, [{ label: head.title, y }], series, size) : collecting());
 }
 
 function shardsCard(shards) {

@@ -1,17 +1,17 @@
-// Lines over time, or over a file's rows, with the alerts marked on them.
+// Lines over a file's rows, which can be zoomed into, with the alerts marked on them.
 
 import { axis, chart, literal } from "../chart.js";
 import { sentence } from "../format.js";
-import { isShare, metricLabel } from "../metrics.js";
+import { isShare, metricLabel, qualityLines } from "../metrics.js";
 
 const MOST_RULED_MARKS = 30;
 const LONGEST_SUBJECT = 40;
 const BASELINE_COLOURS = ["muted", "violet", "amber"];
 
 /** `marks` are `{x, type, subject}`. `scale` overrides the x axis. */
-export function qualityChart({ name, baselines }, { x, metrics, marks, scale }, size) {
-  const lines = [{ label: metricLabel(name), y: metrics[name] }];
-  lines.push(...baselines.map(({ key, label }) => ({ label: `${label} (baseline)`, y: metrics[key] })));
+export function qualityChart(measure, { x, metrics, marks, scale }, size) {
+  const { name } = measure;
+  const lines = qualityLines(measure, metrics);
   const format = isShare(name) ? { tickformat: ".1~%", hoverformat: ".1%" } : { hoverformat: ",.4~r" };
   return trendChart(`${metricLabel(name)}, with alerts marked`, lines, { x, marks, scale, format }, size);
 }
