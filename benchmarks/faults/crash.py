@@ -38,7 +38,7 @@ _COMMIT = "tailrace.runtime.replica.leader.Leader._commit"
 def loop_steps(on_kafka: bool) -> dict[str, tuple[str, int]]:
     """Name a function at each step of the loop, and which call of it to die after."""
     runtime = "tailrace.runtime"
-    writing = ("kafka.writer.KafkaWriter._produce", 2) if on_kafka else ("embedded.writer._append", 6)
+    writing = ("kafka.writer.KafkaWriter._produce", 2) if on_kafka else ("embedded.writer.append", 6)
     return {
         "validating": (f"{runtime}.engine.intake.Intake.read_batch", 3),
         "reading": (f"{runtime}.replica.merge.Merge._fill", 1),

@@ -56,7 +56,7 @@ def test_all_four_kinds_are_live_and_drift_comes_in_the_first_minute_of_events(d
     for kind in ("recommend", "predict"):
         page.goto(f"{demo.base_url}/#/pipelines/{SCENES[kind].pipeline}")
         expect(page.get_by_role("heading", name=SCENES[kind].pipeline)).to_be_visible()
-        assert readings(card(page, "Quality"))[-1]["Frozen (baseline)"].endswith("%")
+        assert float(readings(card(page, "Quality"))[-1]["Frozen (baseline)"].rstrip("%")) > 0
 
 
 def play(scene, metric, seconds):

@@ -16,7 +16,16 @@ PIPELINE_KEYS = frozenset(
     | {"max_models", "max_models_bytes", "max_stored_models", "max_links", "max_links_bytes"}
     | {field.alias or name for name, field in Input.model_fields.items()}
 )
-PIPELINE_ROUTES = frozenset({("POST", "/events"), ("GET", "/dead-letters"), ("GET", "/history"), ("GET", "/examples")})
+PIPELINE_ROUTES = frozenset(
+    {
+        ("POST", "/events"),
+        ("GET", "/dead-letters"),
+        ("GET", "/dead-letters/{offset}"),
+        ("POST", "/dead-letters/redrive"),
+        ("GET", "/history"),
+        ("GET", "/examples"),
+    }
+)
 """The layers above define these keys and routes for every pipeline. A test holds the two lists against them."""
 
 
