@@ -23,7 +23,7 @@ def read(tmp_path):
         ("state: x", "pipelines: is missing"),
         ("piplines: {}", "unknown key 'piplines'; did you mean 'pipelines'?"),
         ("pipelines: {shop: }", "pipelines.shop: expected a mapping"),
-        ("pipelines: {a.b: {kind: recommend}}", "pipelines.a.b: String should match"),
+        ("pipelines: {a.b: {kind: recommend}}", "pipelines.a.b: a name is a letter or digit"),
         (
             "pipelines: {shop: {kind: recomend}}",
             "pipelines.shop.kind: 'recomend' is not a kind; did you mean 'recommend'?",
