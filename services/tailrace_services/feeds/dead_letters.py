@@ -150,7 +150,7 @@ class DeadLetters(Table):
         )
         rows = self._select(
             f"""
-            SELECT at, letter FROM records WHERE {chosen} AND (:cause IS NULL OR cause = :cause)
+            SELECT at, {_OPEN}, letter FROM records WHERE {chosen} AND (:cause IS NULL OR cause = :cause)
             AND at > :after AND at < :before ORDER BY at {"DESC" if after < 0 else ""} LIMIT :limit
             """,
             **values,
@@ -161,19 +161,19 @@ class DeadLetters(Table):
         )
         letters = [
             PublishedDeadLetter(
-                **_shown(standing, offset, *msgspec.msgpack.decode(stored, type=tuple[int, DeadLetter]))
+                **_shown(standing, offset, is_open, *msgspec.msgpack.decode(stored, type=tuple[int, DeadLetter]))
             )
-            for offset, stored in sorted(rows)
+            for offset, is_open, stored in sorted(rows)
         ]
         return Page(letters, sum(count for each, count in causes if cause in (None, each)), causes[:_MOST_CAUSES])
 
     def whole(self, standing: Standing, offset: int) -> WholeDeadLetter:
-        query = "SELECT 1 FROM records WHERE at = :at AND pipeline = :pipeline"
-        listed = self._select(query, at=offset, pipeline=standing.pipeline)
+        query = f"SELECT {_OPEN} FROM records WHERE at = :at AND pipeline = :pipeline"
+        listed = self._select(query, at=offset, **standing._asdict())
         for record in read_range(self._broker, (self.topic, 0), offset, offset + len(listed)):
             letter = _decode(record.value or b"")
             return WholeDeadLetter(
-                **_shown(standing, offset, record.timestamp, letter),
+                **_shown(standing, offset, listed[0][0], record.timestamp, letter),
                 record=_text(letter.original or b""),
                 key=None if letter.key is None else _text(letter.key),
                 headers={name: _text(value) for name, value in letter.headers.items()},
@@ -195,18 +195,14 @@ def _text(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def _shown(standing: Standing, offset: int, published: int, letter: DeadLetter) -> dict[str, Any]:
-    resolution: Resolution | None = None
-    if letter.generation < standing.generation:
-        resolution = "reset"
-    elif letter.generation == standing.generation and offset < standing.tried and not letter.truncated:
-        resolution = "redriven"
+def _shown(standing: Standing, offset: int, is_open: bool, published: int, letter: DeadLetter) -> dict[str, Any]:
+    resolution: Resolution = "reset" if letter.generation < standing.generation else "redriven"
     names = ("id", "pipeline", "time", "reason", "field", "preview", "attempts", "truncated")
     return {name: getattr(letter, name) for name in names} | {
         "input": msgspec.structs.asdict(letter.input),
         "first_input": msgspec.structs.asdict(letter.origin),
         "published": format_time(published),
         "offset": offset,
-        "state": "resolved" if resolution else "open",
-        "resolution": resolution,
+        "state": "open" if is_open else "resolved",
+        "resolution": None if is_open else resolution,
     }

@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 import msgspec
 from plotly.graph_objects import Figure
-from plotly.offline import get_plotlyjs
 
+from tailrace.jobs.announcements import PLOTLY_MARK
 from tailrace.jobs.result import Result
 
 _ROWS_SHOWN = 50
@@ -25,15 +25,15 @@ _STYLE = {
 }
 
 
-def render_report(document: dict[str, Any], result: Result, plotly: str | None = None) -> str:
-    """`document` is the content of result.json. `plotly` stands in for that library's source."""
+def render_report(document: dict[str, Any], result: Result) -> str:
+    """`document` is the content of result.json. `PLOTLY_MARK` stands where that library's source belongs."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tailrace.jobs", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["figure"] = show
     figures = [_inert_figure(figure) for figure in result.figures]
     template = environment.get_template("report.html")
-    return template.render(document, figures=figures, plotly=plotly or get_plotlyjs(), rows_shown=_ROWS_SHOWN)
+    return template.render(document, figures=figures, plotly=PLOTLY_MARK, rows_shown=_ROWS_SHOWN)
 
 
 def show(value: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from plotly.offline import get_plotlyjs
 
 from tailrace.core.times import format_time
 from tailrace.jobs.announcements import PLOTLY_MARK, Announcer
@@ -48,8 +49,8 @@ def run_job(
         result, kept = keep_model(result, chosen, context.terminal)
         run = {"job": name, "method": job.method} | _provenance(context, chosen, time.perf_counter() - began)
         with replacing(out) as folder:
-            document = _write(folder, run | {"model": kept}, result)
-        announcer.finish(document, render_report(document, result, PLOTLY_MARK))
+            document, report = _write(folder, run | {"model": kept}, result)
+        announcer.finish(document, report)
     return document
 
 
@@ -65,7 +66,8 @@ def _provenance(context: Context, options: JobOptions, seconds: float) -> dict[s
     }
 
 
-def _write(folder: Path, run: dict[str, Any], result: Result) -> dict[str, Any]:
+def _write(folder: Path, run: dict[str, Any], result: Result) -> tuple[dict[str, Any], str]:
+    """Return the content of result.json, and the report without Plotly."""
     tables = {f"{name}.csv": table for name, table in result.tables.items()}
     for name, content in {**tables, **result.files}.items():
         write_file(folder / name, content)
@@ -84,5 +86,6 @@ def _write(folder: Path, run: dict[str, Any], result: Result) -> dict[str, Any]:
     encoded = to_json({"format": 1} | run | found)
     (folder / RESULT).write_bytes(msgspec.json.format(encoded) + b"\n")
     document: dict[str, Any] = msgspec.json.decode(encoded)
-    write_file(folder / REPORT, render_report(document, result))
-    return document
+    report = render_report(document, result)
+    write_file(folder / REPORT, report.replace(PLOTLY_MARK, get_plotlyjs(), 1))
+    return document, report
