@@ -11,6 +11,9 @@ from tailrace.runtime.replica.replica import RESTORE_WINDOW_SECONDS
 _LONGEST_BACK_OFF = 60
 _BLAME_FOR_CRASH, _BLAME_FOR_HANG, _ENOUGH_BLAME = 3, 2, 6
 """One crash can be chance, and what seems to hang may only be slow."""
+_DEATHS_TO_HALT = 4
+_DEATHS_TO_FIND_A_RECORD = _ENOUGH_BLAME // _BLAME_FOR_HANG
+"""At most this many come before the one that settles which record is to blame."""
 
 
 class Deaths:
@@ -21,7 +24,12 @@ class Deaths:
         self._blame: Counter[RecordKey] = Counter()
         self._fatal: dict[RecordKey, str] = {}
         self._found: list[float] = []
-        self._careful = False
+        self._careful = self._searching = False
+
+    @property
+    def too_many(self) -> bool:
+        """Whether to call it a halt. Deaths that are closing in on a record will end by themselves."""
+        return self.running >= _DEATHS_TO_HALT + _DEATHS_TO_FIND_A_RECORD * self._searching
 
     def steady(self) -> None:
         self.running, self.patience = 0, self._hang
@@ -32,6 +40,7 @@ class Deaths:
         self.running += 1
         self.patience *= 2 if hung else 1
         problem = f"Its process {how}" + f", {self.running} times running" * (self.running > 1)
+        self._searching = in_hand is not None
         if in_hand is None:
             return problem
         self._careful, key = True, in_hand.first

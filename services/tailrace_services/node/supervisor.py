@@ -28,7 +28,6 @@ _STARTING_PATIENCE = 10
 _COMPILED_LATELY_SECONDS = 60
 _STOP_SECONDS = 120
 _STEADY_SECONDS = 60
-_DEATHS_TO_HALT = 4
 
 
 class Supervisor:
@@ -100,7 +99,7 @@ class Supervisor:
         problem = deaths.note(link.process.returncode or 0, hung, in_hand)
         log.error("%s: %s; starting it again in %.1f s", self._name, problem, deaths.back_off())
         self._status.problem = f"{problem}. The log may say why."
-        if deaths.running >= _DEATHS_TO_HALT:
+        if deaths.too_many:
             self._status.state, self.has_started = "halted", True
         return deaths.back_off()
 
