@@ -16,8 +16,8 @@ from typing import Any
 import msgspec
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.harness import Node, Project
-from benchmarks.local_kafka import LocalKafka, local_kafka, unique
+from rig.harness import Node, Project
+from rig.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.runtime.envelopes import AlertRecord
 from tailrace.runtime.topics import HISTORY
 from tailrace_services.feeds.history import Sample

@@ -21,7 +21,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.experts_quality import read
 from benchmarks.experts_streams import Event, write_events
-from benchmarks.harness import running_node
+from rig.harness import running_node
 from tailrace.core.markup import without_markup
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -19,10 +19,10 @@ import numpy as np
 from sknetwork.clustering import get_modularity
 
 from benchmarks.experts_streams import Event, tickets, write_events
-from benchmarks.harness import evaluate
+from rig.harness import evaluate
 from tailrace.learners.experts import ExpertProfiler, Leaders, Publication, hpmi
 from tailrace.learners.experts.batch import BatchProfiler
-from tests.support import Feed
+from tailrace.sdk.testing.feed import Feed
 
 DEFAULTS = {"kind": "experts"}
 

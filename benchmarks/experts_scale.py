@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.experts_finding import text_of
 from benchmarks.experts_streams import Event, publications, write_events
-from benchmarks.harness import evaluate, latencies, percentiles, running_node
+from rig.harness import evaluate, latencies, percentiles, running_node
 from tailrace.learners.experts import ExpertProfiler, Publication
 
 DEFAULTS = {"kind": "experts"}

@@ -19,7 +19,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.harness import Node, Project, latencies
+from rig.harness import Node, Project, latencies
 
 PIPELINE = {"kind": "predict", "task": "regression", "target": "y", "model": "linear", "by": "shop"}
 FEATURES = 5

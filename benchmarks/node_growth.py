@@ -17,8 +17,8 @@ from pathlib import Path
 import psutil
 from confluent_kafka import Producer
 
-from benchmarks.harness import Node, Project, latencies, wait_for
-from benchmarks.local_kafka import LocalKafka, local_kafka, unique
+from rig.harness import Node, Project, latencies, wait_for
+from rig.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.storage.journal import read_range
 from tailrace.runtime.topics import open_broker

@@ -17,8 +17,8 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import log_loss, roc_auc_score
 
-from benchmarks.harness import evaluate
 from benchmarks.predict_streams import BIKES, ELEC2
+from rig.harness import evaluate
 
 ZONE = "America/New_York"
 WINDOWS = [{"of": "arr_delay", "over": "1h"} | by for by in ({}, {"by": "origin"}, {"by": "carrier"})]

@@ -12,8 +12,8 @@ from typing import Any
 
 from river import datasets, forest, linear_model, preprocessing, tree
 
-from benchmarks.harness import evaluate
 from benchmarks.predict_streams import BIKES, ELEC2, NOAA, SGEMM, Rows, error_of, run_river, score
+from rig.harness import evaluate
 
 IN_RIVER = "TrumpApproval ChickWeights AirlinePassengers WaterFlow Phishing Bananas ImageSegments Shuttle"
 LONGEST_FOR_A_FOREST = 6000

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from river import linear_model, preprocessing
 
-from benchmarks.harness import evaluate
 from benchmarks.predict_streams import BIKES, ELEC2, run_river
+from rig.harness import evaluate
 from tailrace.kinds.predict import KIND
 
 

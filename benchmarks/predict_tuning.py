@@ -11,8 +11,8 @@ from typing import Any
 
 from river import linear_model, optim, preprocessing, rules
 
-from benchmarks.harness import evaluate
 from benchmarks.predict_streams import BIKES, ELEC2, SGEMM, Rows, Stream, error_of, run_river
+from rig.harness import evaluate
 from tailrace.learners.tuning import Log, SelfTuningClassifier, SelfTuningRegressor
 
 RATES = {False: (0.0001, 0.001, 0.003, 0.01, 0.03), True: (0.001, 0.01, 0.1, 0.5, 2.0)}

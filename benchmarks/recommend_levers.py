@@ -10,8 +10,8 @@ import sys
 import time
 from typing import Any
 
-from benchmarks.harness import TAILRACE, percentiles, running_node
 from benchmarks.recommend_data import write_events
+from rig.harness import TAILRACE, percentiles, running_node
 from tailrace.sdk.testing.feed import Feed
 
 ITEMS, AISLES, BRANDS, USERS, EVENTS = 100_000, 50, 1000, 2000, 40_000

@@ -9,8 +9,8 @@ import tempfile
 from operator import itemgetter
 from pathlib import Path
 
-from benchmarks.harness import evaluate
 from benchmarks.recommend_data import REPEATS, Events, read_events, write_events
+from rig.harness import evaluate
 
 COLUMNS = (
     *("visit_hit_rate@20", "popular_visit_hit_rate@20", "own_visit_hit_rate@20"),

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Node, latencies, running_node
 from benchmarks.recommend_data import write_events
+from rig.harness import Node, latencies, running_node
 
 USERS = 1_000_000
 ACTIVE_USERS = 10_000

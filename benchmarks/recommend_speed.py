@@ -11,8 +11,8 @@ from pathlib import Path
 
 from river import reco
 
-from benchmarks.harness import evaluate
 from benchmarks.recommend_data import MOVIELENS, Events, path_of, read_events, write_events
+from rig.harness import evaluate
 
 FACTORS = 160
 RIVER_SAMPLES = 800

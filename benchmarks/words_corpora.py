@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import evaluate
+from rig.harness import evaluate
 
 ACL = "acl-anthology.jsonl.gz"
 Document = dict[str, Any]

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from benchmarks.harness import evaluate, latencies, running_node
 from benchmarks.words_corpora import ACL, Document, read, write
+from rig.harness import evaluate, latencies, running_node
 from tailrace.learners.words import tokenize
 
 PIPELINE = {"kind": "words", "period": "year"}

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.local_kafka import local_kafka
+from rig.local_kafka import local_kafka
 from tests.tools import require
 
 settings.register_profile(
@@ -15,6 +15,7 @@ SLOW_PLACES = (
     "tests/contract/test_plugins.py",
     "tests/crash/",
     "tests/deploy/",
+    "tests/docs/test_guides.py::test_a_guide",
     "tests/jobs/",
     "tests/python/",
     "tests/releases/test_promises.py::test_its_journals_alone",

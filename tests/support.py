@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.harness import Project, running_node, wait_for
+from rig.harness import Project, running_node, wait_for
 from tailrace.sdk.testing.feed import WRITTEN, Feed
 
 __all__ = ["WRITTEN", "Feed", "Project", "install_kind", "running_node", "wait_for"]

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import TAILRACE
 from benchmarks.jobs import Run
+from rig.harness import TAILRACE
 from tailrace.jobs.registry import JOBS
 from tailrace.jobs.report import show
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.jobs import Run
+from rig.planted_topics import in_common, match, plant, regrouped
 from tailrace.offline.topics import AuthorTopics
-from tests.jobs.planted_topics import in_common, match, plant, regrouped
 
 
 def _read(data, name):

@@ -2,19 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.transform import Rotation
 
 from benchmarks.jobs import Run
+from rig.planted_gestures import point_along
 
 _STROKES = "jobs/unistroke-gestures.jsonl.gz"
-
-
-def point_along(stroke, bearing, roll, degrees=40):
-    """Give the rotation vectors of a phone that points at each place of a stroke (y up) that spans `degrees`."""
-    stroke = np.asarray(stroke, float)
-    right, up = ((stroke - stroke.mean(axis=0)) * degrees / np.ptp(stroke, axis=0).max()).T
-    angles = np.column_stack([bearing - right, up, np.full(len(up), 90.0 - roll)])
-    return Rotation.from_euler("ZXY", angles, degrees=True).as_quat(canonical=True)[:, :3]
 
 
 def _draw_in_the_air(data, work):

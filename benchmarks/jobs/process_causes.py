@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.jobs import Run
+from rig.planted_process import Process, plant
 from tailrace.offline.causes import ProcessCauses, StagedNetwork
 from tailrace.offline.causes.network import ancestry, distance
-from tests.jobs.planted_process import Process, plant
 
 _ROWS, _SAMPLES, _CONTROLS = 2000, 5, 6
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rig.planted_process import RESPONSES, respond
 from tailrace.offline.causes.effects import estimate_effect
-from tests.jobs.planted_process import RESPONSES, respond
 
 _SAMPLES, _ROWS = 20, 1000
 

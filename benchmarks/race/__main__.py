@@ -17,12 +17,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.local_kafka import local_kafka
 from benchmarks.predict_streams import BIKES
 from benchmarks.race.latency import under_load
 from benchmarks.race.track import Track, finish, predictions, rows, steady_rate
 from benchmarks.recommend_data import MOVIELENS, REPEATS, RETAIL, path_of, read_events
 from benchmarks.recommend_speed import river_rates
+from rig.local_kafka import local_kafka
 
 HERE = Path(__file__).resolve().parent
 DEFAULT = {"kind": "predict", "task": "regression", "target": "y"}

@@ -10,9 +10,9 @@ from typing import Any
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from benchmarks.harness import latencies, percentiles
-from benchmarks.local_kafka import unique
 from benchmarks.race.track import Track, predictions
+from rig.harness import latencies, percentiles
+from rig.local_kafka import unique
 from tailrace.core.times import parse_time
 
 _WARM_UP_SECONDS, _SECONDS = 5, 20

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import Node, Project
-from benchmarks.local_kafka import LocalKafka, unique
+from rig.harness import Node, Project
+from rig.local_kafka import LocalKafka, unique
 from tailrace.brokers.kafka import KafkaBroker
 from tailrace.runtime.storage.journal import read_range
 from tailrace_services.environment import DETERMINISTIC

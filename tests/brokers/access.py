@@ -8,7 +8,7 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from benchmarks.local_kafka import PASSWORD, unique
+from rig.local_kafka import PASSWORD, unique
 from tests.support import wait_for
 
 AS_IN_THE_MANUAL = {

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.local_kafka import unique
+from rig.local_kafka import unique
 from tailrace.brokers.base import CommitFailed, OutOfRange, TopicSpec
 from tailrace.brokers.embedded import EmbeddedBroker
 from tailrace.brokers.kafka import KafkaBroker

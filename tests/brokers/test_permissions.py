@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.local_kafka import local_kafka
+from rig.local_kafka import local_kafka
 from tailrace.brokers.base import CommitFailed, Needs, Refused, TopicSpec
 from tailrace.brokers.kafka import KafkaBroker, trial
 from tailrace.core.errors import Unavailable

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.local_kafka import USER, unique
+from rig.local_kafka import USER, unique
 from tailrace.brokers.base import Refused, TopicSpec
 from tailrace.brokers.kafka import KafkaBroker
 from tailrace.core.errors import SettingsError, Unavailable

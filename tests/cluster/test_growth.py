@@ -5,7 +5,7 @@ import signal
 
 from confluent_kafka import Producer
 
-from benchmarks.local_kafka import unique
+from rig.local_kafka import unique
 from tests.support import Project, wait_for
 
 SHOPS = [f"shop-{number}é" * (number % 4 + 1) for number in range(24)]

@@ -8,8 +8,8 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from benchmarks.local_kafka import PASSWORD, USER, unique
 from deploy.kafka.broker import java
+from rig.local_kafka import PASSWORD, USER, unique
 from tests.support import Project, wait_for
 from tests.tools import require
 

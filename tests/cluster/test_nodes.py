@@ -8,8 +8,8 @@ import httpx
 import pytest
 import s3fs
 
-from benchmarks.faults.cluster import drill
 from deploy.kafka.broker import free_port
+from rig.faults.cluster import drill
 from tailrace_services.demo.stage import scenes
 from tests.support import Project, wait_for
 from tests.tools import require

@@ -10,8 +10,8 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.harness import TAILRACE
 from deploy.kafka.broker import free_port
+from rig.harness import TAILRACE
 from tailrace.runtime.engine.report import values
 from tailrace.sdk.testing.feed import WRITTEN, Feed
 from tests.console.streams import SCENES, card, readings

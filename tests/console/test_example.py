@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from river import datasets
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.faults.checker import Topics, differences
-from benchmarks.local_kafka import unique
+from rig.faults.checker import Topics, differences
+from rig.local_kafka import unique
 from tailrace.brokers.base import TopicSpec
 from tailrace.core.records import Message
 from tailrace.runtime.config.settings_file import read_settings

@@ -7,7 +7,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.local_kafka import unique
+from rig.local_kafka import unique
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker
 from tests.console.streams import card, readings

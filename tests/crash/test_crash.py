@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.faults.checker import differences
-from benchmarks.faults.crash import drill
+from rig.faults.checker import differences
+from rig.faults.crash import drill
 from tests.cases import all_cases
 
 CASES = {case.settings["kind"]: case for case in all_cases() if case.crash}

@@ -7,8 +7,8 @@ import subprocess
 import httpx
 import pytest
 
-from benchmarks.harness import TAILRACE, Project, wait_for
 from deploy.kafka.broker import free_port
+from rig.harness import TAILRACE, Project, wait_for
 from tailrace.kinds.experts.scene import SCENE
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.topics import open_broker, prepare_topics

@@ -16,8 +16,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.harness import Project, wait_for
 from deploy.kafka.broker import free_port
+from rig.harness import Project, wait_for
 from tailrace.core.records import Message
 from tailrace.runtime.config.settings_file import read_settings
 from tailrace.runtime.sending import Sender

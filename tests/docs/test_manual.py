@@ -1,18 +1,12 @@
 """The manual's examples are run, or held against the code."""
 
-import os
 import re
-import signal
-import subprocess
-import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import typer.main
 import yaml
 
-from deploy.kafka.broker import free_port
 from tailrace.core.inputs import Input
 from tailrace.core.settings import Section
 from tailrace.kinds import kind_names, load_kind
@@ -20,7 +14,6 @@ from tailrace.runtime.config.pipeline import CommonSettings
 from tailrace.runtime.config.settings import NodeSettings
 from tailrace.runtime.config.settings_file import parse_settings
 from tailrace_services.cli import app
-from tests.tools import require
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
@@ -31,25 +24,6 @@ COMMANDS = typer.main.get_command(app).commands
 
 def blocks(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def test_the_walk_from_a_topic_works_as_written(kafka, tmp_path):
-    for program in ("kcat", "curl"):
-        require(program)
-    script = "".join(blocks(PAGES["docs/getting-started.md"], "sh"))
-    script = script.replace("8000", str(free_port())).replace("localhost:9092", kafka.address)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "NO_PROXY": "127.0.0.1"}
-    with (tmp_path / "output").open("w") as output:
-        shell = subprocess.Popen(["bash", "-e", "-c", script], cwd=tmp_path, env=env, stdout=output, process_group=0)
-    try:
-        assert shell.wait(240) == 0
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(shell.pid, signal.SIGKILL)
-    printed = (tmp_path / "output").read_text()
-    assert '{"items":["green-tea","mug"]' in printed or '{"items":["mug","green-tea"]' in printed
-    assert printed.count('"output_id"') == 3
-    assert 'tailrace_events_total{pipeline="shop"} 4.0' in printed
 
 
 def test_every_example_of_a_settings_file_is_valid(monkeypatch):

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from huggingface_hub import snapshot_download
 
-from benchmarks.experts_finding import MODEL
 from tailrace.core.errors import Unavailable
 from tailrace.core.state import digest
 from tailrace.learners.experts import ExpertProfiler, Publication
@@ -22,6 +21,7 @@ TITLES = {
     "Bo": ["Telescopes that see distant galaxies", "How stars collapse", "Orbits of planets around other suns"],
     "Cy": ["Interest rates and inflation", "Why banks fail", "Stock markets in a recession"],
 }
+MODEL = "Xenova/all-MiniLM-L6-v2"
 WORKS = [
     {"id": title, "authors": name, "title": title, "time": 2020} for name, titles in TITLES.items() for title in titles
 ]

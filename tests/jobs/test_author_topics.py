@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rig.planted_topics import in_common, match, plant, regrouped
 from tailrace.core.errors import TailraceError
 from tailrace.offline.topics import AuthorTopics
 from tailrace.offline.topics.sampler import Sampler
-from tests.jobs.planted_topics import in_common, match, plant, regrouped
 
 PLANTED = plant(0, documents=400, topics=6)
 QUICK = {"max_topics": 8, "sweeps": 60}

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from benchmarks.harness import Project
+from rig.harness import Project
 from tailrace.core.times import format_time, parse_time
 
 START = parse_time("2024-03-01")

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from typer.testing import CliRunner
 
-from benchmarks.jobs.gestures import point_along
+from rig.planted_gestures import point_along
 from tailrace.core.errors import TailraceError
 from tailrace.offline.gestures.arm import ArmTracer
 from tailrace.offline.gestures.strokes import BezierFeatures, StrokeClassifier, resample

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.jobs.graph_regions import brute_force
+from rig.closed_patterns import brute_force
 from tailrace.core.errors import TailraceError
 from tailrace.offline.graphs.regions import ExceptionalRegions
 from tailrace.offline.graphs.trials import summarise_trials

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rig.planted_process import RESPONSES, plant, respond
 from tailrace.core.errors import TailraceError
 from tailrace.offline.causes import ProcessCauses, StagedNetwork
 from tailrace.offline.causes.effects import estimate_effect
 from tailrace.offline.causes.network import ancestry, distance
-from tests.jobs.planted_process import RESPONSES, plant, respond
 
 STAGES = ["fat,farm", "heat,stir,salt,culture,lamp", "ph"]
 OPTIONS = {"target": "yield", "stage": STAGES, "control": [STAGES[1]], "draws": 10}

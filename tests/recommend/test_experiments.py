@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.recommend_experiment import run_experiment
+from rig.simulated_shop import run_experiment
 from tailrace.core.errors import BadQuery, NotFound, SettingsError
 from tailrace.kinds.recommend import arm
 from tailrace.kinds.recommend.routes import ExportParams

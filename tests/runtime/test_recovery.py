@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 from fsspec.implementations.local import LocalFileOpener
 
-from benchmarks.faults.checker import corrupt_newest_snapshot
+from rig.faults.checker import corrupt_newest_snapshot
 from tailrace.core.errors import NotFound, SettingsError, Unavailable
 from tailrace.core.records import Message
 from tailrace.runtime.replica import follower, snapshots

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import psutil
 from confluent_kafka import Producer
 
-from benchmarks.faults.checker import FATAL, corrupt_newest_snapshot
-from benchmarks.harness import Node, Project, wait_for
+from rig.faults.checker import FATAL, corrupt_newest_snapshot
+from rig.harness import Node, Project, wait_for
 from tailrace.brokers.kafka.membership import SESSION_SECONDS
 
 if TYPE_CHECKING:
-    from benchmarks.faults.cluster import Cluster
+    from rig.faults.cluster import Cluster
 
 
 class Faults:

@@ -1,4 +1,4 @@
-"""Runs Tailrace as a user does, through its command and over HTTP. The tests use this too."""
+"""Runs Tailrace as a user does, through its command and over HTTP."""
 
 import contextlib
 import json

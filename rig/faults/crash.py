@@ -1,6 +1,6 @@
 """Kills one node again and again, and holds what it published against an unbroken run.
 
-python -m benchmarks.faults.crash DATA_DIR
+python -m rig.faults.crash DATA_DIR
 """
 
 import csv
@@ -19,9 +19,9 @@ from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Any
 
-from benchmarks.faults.checker import INJECT, Topics, corrupt_newest_snapshot, differences
-from benchmarks.harness import Node, Project
-from benchmarks.local_kafka import LocalKafka, local_kafka, unique
+from rig.faults.checker import INJECT, Topics, corrupt_newest_snapshot, differences
+from rig.harness import Node, Project
+from rig.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.brokers.base import TopicSpec
 from tailrace.core.records import Message
 from tailrace.runtime.config.settings_file import read_settings

@@ -1,6 +1,6 @@
 """How long predictions pause when a node goes or comes, and whether queries to the other nodes notice.
 
-python -m benchmarks.faults.failover [EARLIER_PYTHON]
+python -m rig.faults.failover [EARLIER_PYTHON]
 
 With the Python of an earlier Tailrace, three of its nodes are replaced one by one instead.
 """
@@ -17,10 +17,10 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.faults.checker import Topics, identity
-from benchmarks.faults.cluster import Cluster
-from benchmarks.harness import TAILRACE, Node
-from benchmarks.local_kafka import local_kafka
+from rig.faults.checker import Topics, identity
+from rig.faults.cluster import Cluster
+from rig.harness import TAILRACE, Node
+from rig.local_kafka import local_kafka
 from tailrace.sdk.scene import Request
 from tailrace_services.demo.stage import scenes
 

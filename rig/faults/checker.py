@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import Project
+from rig.harness import Project
 from tailrace.brokers.base import partitions_of
 from tailrace.core.records import Record
 from tailrace.core.state import digest

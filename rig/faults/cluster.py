@@ -1,6 +1,6 @@
 """Three nodes under load, with one fault after another.
 
-python -m benchmarks.faults.cluster [FAULTS] [SEED] [KIND ...]
+python -m rig.faults.cluster [FAULTS] [SEED] [KIND ...]
 """
 
 import contextlib
@@ -17,10 +17,10 @@ from typing import Any
 
 from confluent_kafka import Producer
 
-from benchmarks.faults.checker import INJECT, Topics, differences
-from benchmarks.faults.sorts import Faults
-from benchmarks.harness import Node, Project, wait_for
-from benchmarks.local_kafka import LocalKafka, local_kafka, unique
+from rig.faults.checker import INJECT, Topics, differences
+from rig.faults.sorts import Faults
+from rig.harness import Node, Project, wait_for
+from rig.local_kafka import LocalKafka, local_kafka, unique
 from tailrace.sdk.scene import Scene
 from tailrace_services.demo.stage import scenes
 
@@ -108,7 +108,9 @@ class Cluster:
             topics = Topics(self.project, name)
             expected, digest, records = topics.expected()
             total += records
-            faults += [f"{name}: {fault}" for fault in differences(expected, topics.published())]
+            # Faults in a row can truly halt a shard for a moment. That alert is no event's output.
+            published = [each for each in topics.published() if each.get("type") != "halted"]
+            faults += [f"{name}: {fault}" for fault in differences(expected, published)]
             faults += [
                 f"{name}: node {each.port} differs" for each in self.nodes if not _at(each, name, digest, records)
             ]

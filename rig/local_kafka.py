@@ -11,8 +11,8 @@ from typing import Any
 from confluent_kafka import KafkaException, Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from benchmarks.harness import wait_for
 from deploy.kafka.broker import free_port, prepare
+from rig.harness import wait_for
 
 USER, PASSWORD = "tailrace", "a-password-for-tests"
 

@@ -1,0 +1,1 @@
+"""What the tests and the benchmarks share: real nodes and brokers, fault drills, and data with a known answer."""
