@@ -19,6 +19,7 @@ import typer.main
 
 import tailrace.sdk.testing
 from tailrace.core.records import Message
+from tailrace.core.revision import REVISION
 from tailrace.jobs.registry import JOBS, load_job
 from tailrace.jobs.runner import run_job
 from tailrace.kinds import kind_names
@@ -73,11 +74,14 @@ def record_job_models(folder):
     rows = [{"a": chance.random(), "b": chance.random(), "shop": chance.choice("xyz")} for _ in range(120)]
     rows = [row | {"y": int(row["a"] + row["b"] > 1.3 or row["shop"] == "z")} for row in rows]
     runs = {"rule-list": {}, "impurity-tree": {}, "rare-class-svm": {}, "grouped-stack": {"group": ["one=a", "two=b"]}}
+    runs = {name: {"target": "y", **options} for name, options in runs.items()}
+    runs["label-chain"] = {"labels": ["y", "high"]}
     expected = {}
     with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch, "rows.json")).write_text(json.dumps(rows))
         for name, options in runs.items():
-            run_job(name, str(file), Path(scratch, name), {"target": "y", **options})
+            table = [row | {"high": int(row["a"] > 0.5)} for row in rows] if "labels" in options else rows
+            (file := Path(scratch, "rows.json")).write_text(json.dumps(table))
+            run_job(name, str(file), Path(scratch, name), options)
             model = SavedModel.load(Path(scratch, name))
             (folder / name).mkdir(parents=True)
             model.save(folder / name)
@@ -86,8 +90,9 @@ def record_job_models(folder):
 
 
 def record(folder):
-    """Store a snapshot of each kind, and a journal that goes on past it."""
+    """Store a snapshot of each kind, of spilled models and of an experiment, and journals that go on past them."""
     cases = {case.settings["kind"]: case for case in all_cases() if case.crash}
+    cases |= {key: case for key in ("by", "auto_promote") for case in all_cases() if key in case.settings}
     with tempfile.TemporaryDirectory() as scratch:
         pipelines = {kind: case.settings for kind, case in cases.items()}
         project = Project(Path(scratch), {"pipelines": pipelines, "snapshots": {"replay": "1h"}})
@@ -116,7 +121,10 @@ def record(folder):
                 project.folder / ".tailrace/snapshots",
             ]:
                 archive.add(path, path.relative_to(project.folder))
-    figures = {kind: {key: status[key] for key in ("events", "sizes", "metrics")} for kind, status in statuses.items()}
+    figures = {
+        name: {key: status[key] for key in ("events", "sizes", "metrics")} | {"revision": REVISION}
+        for name, status in statuses.items()
+    }
     (folder / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
     (folder / "openapi.json").write_text(json.dumps(document, indent=1) + "\n")
     record_job_models(folder / "jobs")

@@ -2,64 +2,45 @@
 
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
-import yaml
 
+from tailrace.core.revision import REVISION
 from tailrace.offline.saved import SavedModel
 from tests.releases.record import public_names
-from tests.support import Project
-
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.tar.xz"))
 
 
-@pytest.fixture(params=RELEASES, ids=[path.name for path in RELEASES])
-def release(request):
-    return request.param
+def assert_relearned(node, release, may_differ=()):
+    """The learners' own revision gives the very same figures. A later one learns the journal in its own way."""
+    for name, then in json.loads((release / "figures.json").read_text()).items():
+        status = node.wait_status(name, role="leader", state="ready", events=then["events"], lag=0)
+        revised = then.get("revision", 1) != REVISION
+        sizes = {key: size for key, size in then["sizes"].items() if not (revised and key in may_differ)}
+        assert {key: status["sizes"][key] for key in sizes} == sizes
+        metrics = {key: status["metrics"][key] for key in then["metrics"]}
+        assert metrics == (pytest.approx(then["metrics"], 0.05) if revised else then["metrics"])
+    assert "differs from" not in node.log()
 
 
-def unpack(release, folder):
-    with tarfile.open(release / "state.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return Project(folder, yaml.safe_load((folder / "tailrace.yaml").read_text()))
-
-
-def assert_whole(node, release, may_differ=()):
-    for name, figures in json.loads((release / "figures.json").read_text()).items():
-        status = node.wait_status(name, role="leader", state="ready", events=figures["events"], lag=0)
-        assert {size: then for size, then in figures["sizes"].items() if size not in may_differ}.items() <= status[
-            "sizes"
-        ].items()
-        # Another processor may round differently.
-        assert {key: status["metrics"][key] for key in figures["metrics"]} == pytest.approx(figures["metrics"], 0.05)
-
-
-def test_there_is_a_release_to_test_against():
-    assert RELEASES
-
-
-def test_its_snapshots_open_and_its_routes_are_honoured(release, tmp_path):
-    with unpack(release, tmp_path).node() as node:
-        assert_whole(node, release)
+def test_its_snapshots_open_and_its_routes_are_honoured(release, project):
+    with project.node() as node:
+        assert_relearned(node, release)
         assert node.log().count("Loaded snapshot") == len(node.project.settings["pipelines"])
         now = node.http.get("/openapi.json").json()
     assert list(broken_promises(json.loads((release / "openapi.json").read_text()), now)) == []
 
 
-def test_its_journals_alone_give_the_same_models(release, tmp_path):
-    project = unpack(release, tmp_path)
-    shutil.rmtree(tmp_path / ".tailrace" / "snapshots")
+def test_its_journals_alone_rebuild_the_models(release, project):
+    shutil.rmtree(project.folder / ".tailrace" / "snapshots")
     with project.node() as node:
         # Learned afresh, the sample of `words` has phrases, and leaves out a document that is all copied.
-        assert_whole(node, release, may_differ=["sampled_tokens"])
+        assert_relearned(node, release, may_differ=["sampled_tokens"])
 
 
 def test_its_job_models_predict_as_they_did(release):
     expected = json.loads((release / "jobs" / "expected.json").read_text())
     for name, prediction in expected["predictions"].items():
-        assert SavedModel.load(release / "jobs" / name).predict_one(expected["row"]) == pytest.approx(prediction)
+        assert SavedModel.load(release / "jobs" / name).predict_one(expected["row"]) == pytest.approx(prediction, 1e-12)
 
 
 def test_its_flags_settings_metrics_and_python_names_remain(release):
