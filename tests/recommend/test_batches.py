@@ -83,6 +83,19 @@ def test_any_cut_gives_the_results_of_one_event_at_a_time(model, shared, seed, s
     assert results(MODELS[model] | shared, events, sizes) == results(MODELS[model] | shared, events, [1])
 
 
+@pytest.fixture
+def in_runs(monkeypatch):
+    """The user of each event that is learned in a run."""
+    found, learn_run = [], RunLearner.learn_run
+
+    def counted(learner, users, *rest, **timing):
+        found.extend(users)
+        return learn_run(learner, users, *rest, **timing)
+
+    monkeypatch.setattr(RunLearner, "learn_run", counted)
+    return found
+
+
 @pytest.mark.parametrize(
     ("pipeline", "items"),
     [
@@ -94,16 +107,27 @@ def test_any_cut_gives_the_results_of_one_event_at_a_time(model, shared, seed, s
         ({"repeats": True, "n": 200}, 150),
     ],
 )
-def test_long_runs_cross_a_full_chart_and_the_rounds_of_tuning(pipeline, items, monkeypatch):
-    events, in_runs, learn_run = list(stream(0, 4500, items, upsets=0.003)), [], RunLearner.learn_run
-
-    def counted(learner, users, *rest, **timing):
-        in_runs.extend(users)
-        return learn_run(learner, users, *rest, **timing)
-
-    monkeypatch.setattr(RunLearner, "learn_run", counted)
+def test_long_runs_cross_a_full_chart_and_the_rounds_of_tuning(pipeline, items, in_runs):
+    events = list(stream(0, 4500, items, upsets=0.003))
     assert results(pipeline, events, [1000, 77]) == results(pipeline, events, [1])
     assert len(in_runs) > len(events) / 3
+
+
+@pytest.mark.parametrize("pipeline", [MODELS["popular"], MODELS["isgd"], MODELS["isgd"] | {"tune": True}])
+def test_a_fall_in_hit_rate_is_raised_by_the_same_event(pipeline):
+    chance, pipeline = random.Random(0), pipeline | {"window": 1000, "repeats": True}
+    items = [chance.randrange(15 if number < 2500 else 2000) for number in range(4000)]
+    events = [({"user": chance.randrange(200), "item": item},) for item in items]
+    together = results(pipeline, events, [1000])
+    assert "performance_drift" in [alert["type"] for alert in together[1]]
+    assert together == results(pipeline, events, [1])
+
+
+def test_events_that_cannot_be_scored_are_learned_in_runs_near_a_blocks_end(in_runs):
+    feed = Feed({"kind": "recommend", **MODELS["popular"]})
+    feed.send(*[{"user": "regular", "item": item} for item in range(995)])
+    feed.send(*[{"user": newcomer, "item": 0} for newcomer in range(1000)])
+    assert len(in_runs) == 1995
 
 
 def test_the_kernel_does_not_stand_in_for_a_subclass():

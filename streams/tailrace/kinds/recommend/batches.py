@@ -44,7 +44,7 @@ class BatchModel(RecommendModel):
     def _learn_in_runs(
         self, learner: RunLearner, events: Sequence[Event], times: Sequence[int], quiet: bool
     ) -> Iterator[Iterable[Sequence[Output]]]:
-        """Learn runs of interactions, and leave to `learn_one` each event that ends one or could raise an alert."""
+        """Learn runs of interactions, and leave to `learn_one` each event that ends one, or ends a sample of items."""
         interactions = [event if isinstance(event, Interaction) else _STAND_IN for event in events]
         users = [event.user for event in interactions]
         items = [event.item for event in interactions]
@@ -53,7 +53,9 @@ class BatchModel(RecommendModel):
         while start < len(events) and self._allows_runs(learner, quiet):
             if unlearned < start:
                 unlearned = weights.index(0.0, start)
-            room = min(self._scores.events.room(), self._sample_size - 1 - len(self._sample))
+            room = self._sample_size - 1 - len(self._sample)
+            if learner.retunes:  # An alert at a block's end restarts the search.
+                room = min(room, self._scores.events.room())
             end = learner.end_of_run(users, items, start, min(unlearned, start + room))
             if end - start >= _SHORTEST_RUN:
                 run = slice(start, end)
@@ -83,7 +85,6 @@ class BatchModel(RecommendModel):
         run = learner.learn_run(
             users, items, weights, listed, self.settings.n, times=seconds, ordered=ordered, visits=publish == "visits"
         )
-        self._scores.events.add_many(run.places)
         for hits in run.visit_hits:
             self._scores.visits.add(hits)
         self._learned += len(items)
@@ -94,10 +95,13 @@ class BatchModel(RecommendModel):
         for event, made in zip(events, outputs, strict=True):
             if event.action is not None or event.list_id is not None:
                 self._weigh(event, made)
+        for number, (at, user) in enumerate(run.ended, after_events):
+            outputs[at].append(self._own_list(user, run.items[number], run.scores[number], run.sources[number]))
+        for row, rate in self._scores.events.add_many(run.places):
+            if alert := self._hit_rate_watch.add(rate, self.settings.drift.hit_rate_fall):
+                outputs[run.scored[row]].append(alert)
         if published:
             records = map(self._own_list, users, run.items, run.scores, run.sources)
             for made, record in zip(outputs, records, strict=True):
                 made.append(record)
-        for number, (at, user) in enumerate(run.ended, after_events):
-            outputs[at].append(self._own_list(user, run.items[number], run.scores[number], run.sources[number]))
         return outputs

@@ -47,13 +47,20 @@ class HitRates:
         """Count the scored events that can be added without ending a block."""
         return self.block_size - 1 - self.scored % self.block_size
 
-    def add_many(self, places: list[list[int]]) -> None:
-        """Count rows of two places, for which there is `room`."""
-        block = self._open
-        for place, popular_place in places:
-            block[place] += 1
-            block[_POPULAR + popular_place] += 1
-        self.scored += len(places)
+    def add_many(self, places: list[list[int]]) -> list[tuple[int, float]]:
+        """Count rows of two places. Return the number of each row that ends a block, with what `add` gives for it."""
+        ends, start = [], 0
+        while start < len(places):
+            block, within = self._open, places[start : start + self.room()]
+            for place, popular_place in within:
+                block[place] += 1
+                block[_POPULAR + popular_place] += 1
+            self.scored += len(within)
+            last = start + len(within)
+            if last < len(places) and (rate := self.add(*places[last])) is not None:
+                ends.append((last, rate))
+            start = last + 1
+        return ends
 
     def overall(self) -> dict[str, Mean]:
         return _rates(_total([self._closed, self._open]))

@@ -78,6 +78,10 @@ class BoostedISGD(RunLearner, takes_runs=True):
         """Return the best `settings` so far, whether the search has `converged`, and its `history`."""
         return self._tuner.report() if self._tuner else None
 
+    @property
+    def retunes(self) -> bool:
+        return self._tuner is not None
+
     def retune(self) -> None:
         """Search again from the best values so far, because the stream has changed."""
         if self._tuner:

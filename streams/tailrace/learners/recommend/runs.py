@@ -25,11 +25,12 @@ _MOST_ENTRIES_COPIED = 1 << 22
 
 
 class Run(NamedTuple):
-    """The two places of each event that could be scored, and the parts of each list that was asked for.
+    """Which events could be scored, the two places of each, and the parts of each list that was asked for.
 
     The last lists are those of `ended`, which names each user with the event before which their visit ended.
     """
 
+    scored: Array
     places: list[list[int]]
     items: list[list[str]]
     scores: list[list[float]]
@@ -98,6 +99,11 @@ class RunLearner(Recommender):
     @property
     def lists_visits_in_runs(self) -> bool:
         """Whether a run can make the list for a user whose visit ends."""
+        return False
+
+    @property
+    def retunes(self) -> bool:
+        """Whether a fall in its hit rate changes how it learns."""
         return False
 
     def end_of_run(self, users: Sequence[str], items: Sequence[str], start: int, end: int) -> int:
@@ -177,7 +183,7 @@ class RunLearner(Recommender):
         for row, history in zip(slot_of, histories.cut(*copies), strict=True):
             self._histories[row] = history
         named = [(at, self._users.names[row]) for at, row in leavers]
-        return Run(places[scored].tolist(), *self._spelled_out(lists), hits, named)
+        return Run(np.flatnonzero(scored), places[scored].tolist(), *self._spelled_out(lists), hits, named)
 
     def _run(
         self, events: Events, tables: Tables, copies: Copies, known_items: int, lists: Lists, promised_lists: Array
