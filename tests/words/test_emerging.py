@@ -160,6 +160,13 @@ def test_a_stream_of_threads_raises_only_its_story(interleaving):
     assert terms_of(with_story(posts, lambda text, _: f"{text} zika", week=3, every=70)) == ["zika"]
 
 
+def test_text_from_a_template_is_not_taken_for_a_thread():
+    rng, lengths = random.Random(2), {"a": 1, "b": 1, "c": 2, "d": 3}
+    slots = [[" ".join(f"{slot}{n}{x}" for x in "xyz"[:words]) for n in range(7)] for slot, words in lengths.items()]
+    posts = [post | {"text": " ".join(map(rng.choice, slots))} for post in news(weeks=21, sizes=[150] * 21)]
+    assert terms_of(with_story(posts, lambda text, _: f"zika {text}", week=19, every=7)) == ["zika"]
+
+
 def test_a_season_is_news_only_in_its_first_year_or_when_it_is_worse():
     posts = news(weeks=112, sizes=[80] * 112)
     for week, every in ((8, 10), (60, 10), (111, 1)):

@@ -1,4 +1,4 @@
 """Which generation of the learners this is."""
 
-REVISION = 7
+REVISION = 8
 """Raise it when the same events come to give another digest. Only replicas of one revision compare theirs."""

@@ -130,7 +130,8 @@ def find_echoes(terms: Ids, lexicon: Lexicon, hearing: Hearing, rates: Array, ma
         last = seen[term]
         if last.used != document:
             lag, waited = document - last.used, document - last.counted
-            is_rare = (last.used > 0) & (last.documents * _RARE < document + 2 * _RARE)
+            # A phrase that has just been learned has few documents, however common it is.
+            is_rare = (last.used > 0) & (roles[term] == 1) & (last.documents * _RARE < document + 2 * _RARE)
             if is_rare & (lag <= 1 << (len(lags) - 1)) & (document > _SETTLING):
                 lags[int(np.ceil(np.log2(lag)))] += 1
             # A term that is seldom used, and now in post after post, marks a thread even in a stream that has few.
