@@ -203,7 +203,8 @@ def test_small_numbers_are_all_years_or_all_seconds(read):
     assert read("y,time\n1,20000000\n1,20240315\n", FEATURES).column("time") == [20_000_000_000, 20_240_315_000]
     assert read("y,time\n1,20240315\n1,20240316\n", FEATURES).column("time") == [MARCH_15, MARCH_15 + DAY]
     years = read("y,time\n1,1970\n1,0\n1,1971\n", FEATURES).column("time")
-    assert years == [0, "time: expected a year, as in the other rows, got '0'", 365 * DAY]
+    advice = "if they all count seconds, set `time_format` to unix"
+    assert years == [0, f"time: expected a year, as in the other rows, got '0'; {advice}", 365 * DAY]
 
 
 def test_lists_in_one_cell(read):

@@ -25,6 +25,7 @@ TIME_NAMES = (
     "py",
 )
 SERIAL_DAYS = range(10_000, 80_000)  # How spreadsheets count the days from 1927 to 2119.
+_IF_SECONDS = "if they all count seconds, set `time_format` to unix"
 
 
 def time_reader(
@@ -67,7 +68,7 @@ def median_number(values: Sequence[Any]) -> float | None:
 
 def _read_year(value: Any) -> int:
     if (number := as_number(value)) is not None and not (number.is_integer() and 1000 <= number <= 9999):
-        raise InvalidEvent(TIME, f"expected a year, as in the other rows, got {value!r:.40}")
+        raise InvalidEvent(TIME, f"expected a year, as in the other rows, got {value!r:.40}; {_IF_SECONDS}")
     return parse_time(value)
 
 
