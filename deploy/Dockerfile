@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t tailrace:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t tailrace:0.2.0 .
 FROM python:3.11.14-slim-bookworm
 
 ARG EXTRAS=avro,json-schema,protobuf,s3

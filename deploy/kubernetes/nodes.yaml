@@ -35,7 +35,7 @@ spec:
       # The volume would hide what the image has compiled, and on another processor a node has to add to it.
       initContainers:
         - name: compiled
-          image: tailrace:0.1.0
+          image: tailrace:0.2.0
           command: [cp, -R, /var/cache/tailrace/., /compiled]
           securityContext:
             allowPrivilegeEscalation: false
@@ -45,7 +45,7 @@ spec:
             - {name: compiled, mountPath: /compiled}
       containers:
         - name: tailrace
-          image: tailrace:0.1.0
+          image: tailrace:0.2.0
           args: [run, --host, 0.0.0.0, --port, "8000"]
           envFrom:
             - secretRef: {name: tailrace}

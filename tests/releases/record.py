@@ -56,6 +56,7 @@ def public_names():
     for each in (tailrace.Client, tailrace.PipelineClient):
         names += [f"python tailrace.{each.__name__}.{name}" for name in dir(each) if not name.startswith("_")]
     names += [f"python tailrace.sdk.{name}" for name in tailrace.sdk._LAZY]
+    names.append(f"python {run_job.__module__}.{run_job.__name__}")
     return sorted(names)
 
 

@@ -85,6 +85,7 @@ def facts(document):
 
 def test_a_removed_field_and_a_new_required_argument_are_noticed(release):
     then, now = (json.loads((release / "openapi.json").read_text()) for _ in range(2))
-    del now["components"]["schemas"]["Accepted"]["properties"]["accepted"]
+    for schema in now["components"]["schemas"].values():
+        schema.get("properties", {}).pop("accepted", None)
     now["paths"]["/v1/alerts"]["get"]["parameters"][0]["required"] = True
     assert {each[-2] for each in broken_promises(then, now)} == {"accepted", "requires"}
