@@ -1,4 +1,4 @@
-"""Install Tailrace as a stranger would, outside the checkout, and run the demo and the main job.
+"""Install Tailrace as a stranger would, outside the checkout, and run the demo, the main job and a guide.
 
 python .ci/try_install.py [PYTHON]
 """
@@ -17,6 +17,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))
+from rig.guide import DOCS, follow  # noqa: E402
+
 PATIENCE_SECONDS = 420
 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
@@ -58,7 +61,9 @@ def try_it(name: str) -> None:
     with serving("run", *config, until="Leading") as url:
         subprocess.run(["env/bin/tailrace", "send", "shop", "clicks.csv", "--wait", *config], check=True)
         assert json.load(fetch(f"{url}/v1/pipelines/shop/recommendations?user=bob"))["items"] == ["cups"]
-    print(f"Installed from the {name}: the demo and the main job run.", flush=True)
+    Path(name, "guide").mkdir()
+    follow(DOCS / "guides" / "forecast.md", Path(name, "guide"), Path("env/bin").absolute())
+    print(f"Installed from the {name}: the demo, the main job and a guide run.", flush=True)
 
 
 def main(python: str) -> None:
