@@ -1,13 +1,9 @@
-"""Finding experts for later papers, beside the plain method and version 0.1.0, and assigning their reviewers.
+"""Finding experts for later papers, beside the plain method, and assigning their reviewers.
 
 python -m benchmarks.experts_finding DATA_DIR
 """
 
-import json
-import os
-import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,20 +22,8 @@ from tailrace.core.markup import without_markup
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 SETTINGS = {"default": {"kind": "experts"}, "with embeddings": {"kind": "experts", "embeddings": MODEL}}
-RELEASE = "3c26b44"
 COMMON_KEYWORD = 50
 ROUTES = "/v1/pipelines/p"
-_ASK_THE_RELEASE = """
-import json, sys
-from tailrace.core.times import parse_time
-from tailrace.learners.experts import ExpertProfiler, Publication
-learned, bodies = json.load(sys.stdin)
-model = ExpertProfiler()
-for event in learned:
-    event["time"] = parse_time(event["time"]) / 1000
-    model.learn_one(Publication(*map(event.get, Publication._fields)))
-json.dump([[expert.author for expert in model.experts(**body)] for body in bodies], sys.stdout)
-"""
 
 
 def papers_of(folder: Path, name: str) -> list[Event]:
@@ -99,17 +83,6 @@ def plain_method(learned: Sequence[Event], texts: Sequence[str], pad: bool) -> l
     return [[authors[at] for at in np.argsort(-each, kind="stable")[:20]] for each in scores]
 
 
-def ask_the_release(learned: Sequence[Event], bodies: Sequence[Event]) -> list[list[str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "streams"], cwd=Path(__file__).parents[1])
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        environment = os.environ | {"PYTHONPATH": f"{folder}/streams"}
-        given = json.dumps([learned, bodies]).encode()
-        return json.loads(
-            subprocess.check_output([sys.executable, "-c", _ASK_THE_RELEASE], input=given, env=environment)
-        )
-
-
 @contextmanager
 def taught(settings: Event, learned: Sequence[Event]) -> Iterator[httpx.Client]:
     with running_node(settings) as (project, node):
@@ -134,7 +107,6 @@ def compare(learned: Sequence[Event], later: Sequence[Event], assigning: bool) -
     texts = [body.get("text") or " ".join(body["keywords"]) for body in bodies]
     show("plain, a missing paper counting 0", plain_method(learned, texts, pad=True))
     show("plain, the mean of those there are", plain_method(learned, texts, pad=False))
-    show("version 0.1.0", ask_the_release(learned, bodies))
     for name, settings in SETTINGS.items():
         with taught(settings, learned) as http:
             answers = (http.post(f"{ROUTES}/experts", json=body).raise_for_status().json() for body in bodies)
