@@ -20,8 +20,7 @@ from typing import Any
 from benchmarks.predict_streams import BIKES
 from benchmarks.race.latency import under_load
 from benchmarks.race.track import Track, finish, predictions, rows, steady_rate
-from benchmarks.recommend_data import MOVIELENS, REPEATS, RETAIL, path_of, read_events
-from benchmarks.recommend_speed import river_rates
+from benchmarks.recommend_data import MOVIELENS, REPEATS, RETAIL, path_of
 from rig.local_kafka import local_kafka
 
 HERE = Path(__file__).resolve().parent
@@ -31,7 +30,7 @@ LINEAR = DEFAULT | {"model": "linear"}
 BLEND = {"kind": "recommend"}
 BARE = [sys.executable, HERE / "bare_peer.py"]
 ROUNDS = 3
-PARTS = "main_job bare quix blend recommenders default_model river latency linear_latency restart two_nodes send"
+PARTS = "main_job bare quix blend recommenders default_model latency linear_latency restart two_nodes send"
 
 
 class Race:
@@ -113,10 +112,6 @@ class Race:
                 "popular": lambda: self._track.tailrace(BLEND | {"model": "popular", "topic": topic}, count),
             }
         )
-
-    def river(self) -> None:
-        events = read_events(self._data, MOVIELENS)
-        _in_turns({"River FunkMF in memory": lambda: river_rates(events)[0], "blend": self._blend_rate})
 
     def latency(self) -> None:
         queries = [f"/v1/pipelines/p/recommendations?user={event['user']}" for event in self._movies[:50_000:50]]
