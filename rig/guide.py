@@ -37,7 +37,7 @@ def follow(page: Path, folder: Path, programs: Path, changes: Mapping[str, str] 
             shown.append((body, output or "..."))
     printed = _run(script, folder, programs, seconds).split(_NEXT)
     for (commands, wanted), found in zip(shown, printed, strict=False):
-        if not doctest.OutputChecker().check_output(wanted, found, _LOOSELY):
+        if not doctest.OutputChecker().check_output(re.sub(r"\s*\.{3}\s*", "...", wanted), found, _LOOSELY):
             raise AssertionError(f"In {page.name},\n\n{commands}\nprinted\n\n{found}\nand not\n\n{wanted}")
 
 

@@ -87,9 +87,9 @@ def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _as_sent(value) for name, value in arguments.items() if value is not None}
 
 
-def segment(value: Id) -> str:
+def segment(value: Id, name: str = "id") -> str:
     """An id may hold any character, and `..` would climb the path."""
-    return quote(to_id(_as_sent(value), "id"), safe="").replace(".", "%2E")
+    return quote(to_id(_as_sent(value), name), safe="").replace(".", "%2E")
 
 
 class Queries:
@@ -165,7 +165,7 @@ class Queries:
         return Tuning.model_validate(found) if self._is("predict") else IsgdTuning.model_validate(found)
 
     def promote(self, model: str) -> str | None:
-        return self._command("POST", f"models/{segment(model)}/promote")
+        return self._command("POST", f"models/{segment(model, 'model')}/promote")
 
     def emerging(
         self, period: str | None = None, n: int | None = None, sort: Literal["time", "score"] | None = None
