@@ -115,18 +115,18 @@ class Race:
 
     def latency(self) -> None:
         queries = [f"/v1/pipelines/p/recommendations?user={event['user']}" for event in self._movies[:50_000:50]]
-        rate = self._blend_rate() / 2
-        for _ in range(ROUNDS):
-            waits = under_load(self._track, BLEND, self._movies, rate, queries)
-            print(f"blend at {rate:,.0f} events a second, in ms:", waits, flush=True)
+        self._under_load("blend", BLEND, self._movies, self._blend_rate(), queries)
 
     def linear_latency(self) -> None:
         topic, count = self._track.fill(self._timings), len(self._timings)
         capacity = median(self._track.tailrace(LINEAR | {"topic": topic}, count) for _ in range(ROUNDS))
         queries = [("/v1/pipelines/p/predict", event) for event in self._timings[:1000]]
+        self._under_load("linear", LINEAR, self._timings, capacity, queries)
+
+    def _under_load(self, name: str, pipeline: Mapping[str, Any], events: list, capacity: float, queries: list) -> None:
         for rate in [capacity / 2, capacity / 4] * ROUNDS:
-            waits = under_load(self._track, LINEAR, self._timings, rate, queries)
-            print(f"linear at {rate:,.0f} events a second, in ms:", waits, flush=True)
+            waits = under_load(self._track, pipeline, events, rate, queries)
+            print(f"{name} at {rate:,.0f} events a second, in ms:", waits, flush=True)
 
     def restart(self) -> None:
         users, chance = 1_000_000, random.Random(0)
