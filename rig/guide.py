@@ -4,7 +4,6 @@ A block that begins with a comment such as `# shop.py` is saved under that name.
 A `text` block straight after one is what it must print, where `...` stands for anything.
 """
 
-import doctest
 import os
 import re
 import shlex
@@ -20,7 +19,6 @@ DOCS = Path(__file__).parents[1] / "docs"
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 _FILE_NAME = re.compile(r"# ([\w/-]+\.\w+)\n")
 _NEXT = "--- next block ---\n"
-_LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def follow(page: Path, folder: Path, programs: Path, changes: Mapping[str, str] = {}, seconds: float = 600) -> None:
@@ -37,8 +35,13 @@ def follow(page: Path, folder: Path, programs: Path, changes: Mapping[str, str] 
             shown.append((body, output or "..."))
     printed = _run(script, folder, programs, seconds).split(_NEXT)
     for (commands, wanted), found in zip(shown, printed, strict=False):
-        if not doctest.OutputChecker().check_output(re.sub(r"\s*\.{3}\s*", "...", wanted), found, _LOOSELY):
+        if not _matches(wanted, found):
             raise AssertionError(f"In {page.name},\n\n{commands}\nprinted\n\n{found}\nand not\n\n{wanted}")
+
+
+def _matches(wanted: str, found: str) -> bool:
+    parts = (re.escape(" ".join(part.split())) for part in wanted.split("..."))
+    return bool(re.fullmatch(".*".join(parts), " ".join(found.split())))
 
 
 def _run(script: str, folder: Path, programs: Path, seconds: float) -> str:

@@ -17,10 +17,10 @@ from tests.console.streams import card
 from tests.support import Project
 
 
-def test_it_learns_shuttle_survives_a_kill_and_is_seen(either_broker, tmp_path, page):
+def test_it_learns_shuttle_survives_a_kill_and_is_seen(kafka, tmp_path, page):
     topic = unique("shuttle")
     pipeline = {"kind": "anomaly", "topic": topic, "quantile": 0.93}
-    settings = {"pipelines": {"p": pipeline}} | (either_broker.settings() if either_broker else {})
+    settings = {"pipelines": {"p": pipeline}} | kafka.settings()
     project = Project(tmp_path, settings | {"snapshots": {"every": 0.2}})
     readings, labels = zip(*datasets.Shuttle(), strict=True)
     events = [reading | {"time": 1_700_000_000 + number} for number, reading in enumerate(readings)]

@@ -104,7 +104,7 @@ def test_every_route_answers_in_its_type(node, client):
     assert sales.models(importance=False).live == "main"
     assert sales.tuning().model_dump(mode="json") == sales.request("GET", "tuning")
     sales.send({"shop": "north", "x": "many", "y": 1}, wait=True)
-    (letter,) = sales.dead_letters(q="many").dead_letters
+    (letter,) = node.wait(lambda: sales.dead_letters(q="many").dead_letters)
     assert "many" in sales.dead_letter(letter.offset).record
     assert sales.redrive().sent == 1
     assert node.wait(lambda: sales.history(seconds=60).times)
