@@ -33,8 +33,8 @@ def follow(page: Path, folder: Path, programs: Path, changes: Mapping[str, str] 
         elif language == "sh":
             script += f"{body}printf %s {shlex.quote(_NEXT)}\n"
             shown.append((body, output or "..."))
-    printed = _run(script, folder, programs, seconds).split(_NEXT)
-    for (commands, wanted), found in zip(shown, printed, strict=False):
+    *printed, _ = _run(script, folder, programs, seconds).split(_NEXT)
+    for (commands, wanted), found in zip(shown, printed, strict=True):
         if not _matches(wanted, found):
             raise AssertionError(f"In {page.name},\n\n{commands}\nprinted\n\n{found}\nand not\n\n{wanted}")
 

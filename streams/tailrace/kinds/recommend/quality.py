@@ -49,18 +49,7 @@ class HitRates:
 
     def add_many(self, places: list[list[int]]) -> list[tuple[int, float]]:
         """Count rows of two places. Return the number of each row that ends a block, with what `add` gives for it."""
-        ends, start = [], 0
-        while start < len(places):
-            block, within = self._open, places[start : start + self.room()]
-            for place, popular_place in within:
-                block[place] += 1
-                block[_POPULAR + popular_place] += 1
-            self.scored += len(within)
-            last = start + len(within)
-            if last < len(places) and (rate := self.add(*places[last])) is not None:
-                ends.append((last, rate))
-            start = last + 1
-        return ends
+        return [(row, rate) for row, pair in enumerate(places) if (rate := self.add(*pair)) is not None]
 
     def overall(self) -> dict[str, Mean]:
         return _rates(_total([self._closed, self._open]))
